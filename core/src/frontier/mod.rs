@@ -1,0 +1,53 @@
+//! The strategies that store states. Each decides which node is expanded next, and nothing else.
+
+mod fifo;
+mod nbest;
+mod queue;
+mod ranked;
+mod stack;
+mod uniform;
+
+pub(crate) use fifo::Fifo;
+pub(crate) use nbest::NBest;
+pub(crate) use ranked::{Ranked, TieRule};
+pub(crate) use stack::Stack;
+pub(crate) use uniform::Uniform;
+
+use crate::Reason;
+
+/// A path's number. It is its last state's id, unless the search keeps several paths to a state.
+pub(crate) type Node = u32;
+
+/// What is known of a node when it is queued. What the search does not track is 0.
+#[derive(Clone, Copy)]
+pub(crate) struct Score {
+    pub estimate: f64,
+    pub cost: f64,
+}
+
+/// The nodes that wait to be expanded.
+pub(crate) trait Frontier: Send {
+    fn push(&mut self, node: Node, score: Score) -> Result<(), Reason>;
+
+    /// Called after the last of one parent's successors.
+    #[inline]
+    fn end_siblings(&mut self) -> Result<(), Reason> {
+        Ok(())
+    }
+
+    fn pop(&mut self) -> Result<Option<Node>, Reason>;
+
+    /// The next node, if no push could come before it. Such nodes are expanded as one batch.
+    #[inline]
+    fn pop_early(&mut self) -> Option<Node> {
+        None
+    }
+
+    fn len(&self) -> usize;
+
+    /// Removes the entry that would have been expanded last. The frontier is not empty.
+    fn drop_worst(&mut self) -> Result<(), Reason>;
+}
+
+#[cfg(test)]
+mod tests;

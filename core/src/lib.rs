@@ -1,0 +1,76 @@
+//! Tiebreak searches a state space for a counterexample.
+//!
+//! Give it a model's successors, properties and heuristics. It returns a replayed [`Trace`] to a
+//! violation, a proof by exhaustion that there is none, or the [`Reason`] why it has neither. It
+//! checks safety: invariants, goals, deadlocks and failing steps. It does not check liveness.
+//!
+//! ```
+//! use tiebreak::{FnModel, Options, Step, Verdict};
+//!
+//! // Two threads each read a counter, then write it back plus one.
+//! // A state is [counter, stage and copy of thread 0, stage and copy of thread 1].
+//! let model = FnModel::new([0u8; 5], |state, out| {
+//!     for thread in 0..2 {
+//!         let (mut next, stage, copy) = (*state, 1 + 2 * thread, 2 + 2 * thread);
+//!         let label = match state[stage] {
+//!             0 => { next[copy] = state[0]; "read" }
+//!             1 => { next[0] = state[copy] + 1; "write" }
+//!             _ => continue,
+//!         };
+//!         next[stage] += 1;
+//!         out.push_step(label, Step::default().by_thread(thread as u32), &next);
+//!     }
+//! })
+//! .always("no lost update", |state| state[1] + state[3] < 4 || state[0] == 2);
+//!
+//! let outcome = tiebreak::check(&model, &Options::new().seed(1))?;
+//! assert_eq!(outcome.verdict, Verdict::Found);
+//! println!("{}", outcome.trace.unwrap());
+//! # Ok::<(), tiebreak::Error>(())
+//! ```
+//!
+//! # Where to look
+//!
+//! - [`FnModel`] makes a model from closures. [`Model`] and [`Worker`] are the general interface,
+//!   over states as bytes.
+//! - [`check`] searches under [`Options`], [`explore`] counts states, and [`replay`] runs a saved
+//!   trace again.
+//! - [`Search`] runs in slices or reports progress, and [`Cancel`] stops it from another thread.
+//!
+//! # Conventions
+//!
+//! - Running out of a budget is a verdict, [`Verdict::Inconclusive`], and not an [`Error`].
+//! - On one worker, a run is a function of the model, the options, the seed and [`VERSION`]. The
+//!   clock and the machine's memory can stop it, but never steer it.
+//! - The library never prints or exits, and a panic in a model comes back as an [`Error`].
+
+mod error;
+mod frontier;
+mod memory;
+mod model;
+mod names;
+mod options;
+mod outcome;
+mod random;
+mod search;
+mod store;
+mod trace;
+mod watch;
+
+#[doc(hidden)]
+pub use bytemuck;
+pub use error::{CallbackError, CallbackResult, Error, Interrupt, ModelError, panic_message};
+pub use model::{
+    Arrival, Declaration, FnModel, Heuristic, Model, Property, PropertyKind, State, Step, Steps,
+    Successors, Worker, describe_bytes,
+};
+pub use names::nearest_name;
+pub use options::{OPTIONS, OnError, OptionInfo, Options, Order, Strategy, Ties};
+pub use outcome::{Exploration, Outcome, Reason, Stats, Verdict};
+pub use search::{Race, Search, check, explore, explore_with};
+pub use store::MAX_STATES;
+pub use trace::{Trace, TraceState, TraceStep, replay, replay_path};
+pub use watch::Cancel;
+
+/// The version of this library.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");

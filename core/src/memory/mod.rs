@@ -1,0 +1,16 @@
+//! Fallible, budgeted memory.
+//!
+//! Everything that grows with the search holds a [`Lease`] on its trial's [`Account`], and the
+//! accounts of one call draw on one [`Budget`]. A refusal, by the budget or by the system, is
+//! [`Reason::MaxMemory`](crate::Reason::MaxMemory).
+
+mod available;
+mod budget;
+mod column;
+mod packed;
+mod region;
+
+pub(crate) use budget::{Account, Budget, Lease};
+pub(crate) use column::{Column, Records};
+pub(crate) use packed::Packed;
+pub(crate) use region::{HUGE_PAGE, Region, prefetch};

@@ -1,0 +1,110 @@
+//! The one place that calls a model, so that every failure is caught and named alike.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use super::{Arrival, Declaration, Model, Successors, Worker};
+use crate::error::panic_message;
+use crate::{CallbackResult, Error, Interrupt, ModelError, Reason};
+
+/// Why a callback's work cannot be used.
+pub(crate) enum Fault {
+    Stopped(Reason),
+    Failed(Box<ModelError>),
+}
+
+impl Fault {
+    /// A callback broke a rule. `how` continues a sentence that starts with the callback's name.
+    pub fn broke(how: impl Into<String>) -> Self {
+        Self::Failed(ModelError::new(how.into(), None))
+    }
+
+    #[cold]
+    fn by(mut self, callback: &str) -> Self {
+        if let Self::Failed(error) = &mut self {
+            error.message = format!("{callback} {}", error.message);
+        }
+        self
+    }
+}
+
+impl From<Reason> for Fault {
+    fn from(reason: Reason) -> Self {
+        Self::Stopped(reason)
+    }
+}
+
+#[inline]
+fn guard<T>(callback: impl FnOnce() -> CallbackResult<T>) -> Result<T, Fault> {
+    match catch_unwind(AssertUnwindSafe(callback)) {
+        Ok(Ok(value)) => Ok(value),
+        Ok(Err(cause)) if cause.is::<Interrupt>() => Err(Reason::Interrupted.into()),
+        Ok(Err(cause)) => {
+            Err(Fault::Failed(ModelError::new(format!("failed: {cause}"), Some(cause))))
+        }
+        Err(panic) => Err(Fault::broke(format!("panicked: {}", panic_message(&*panic)))),
+    }
+}
+
+/// One worker's callbacks.
+pub(crate) struct Caller<'m> {
+    worker: Box<dyn Worker + 'm>,
+    pub declaration: &'m Declaration,
+}
+
+impl<'m> Caller<'m> {
+    pub fn new(model: &'m dyn Model) -> Result<Self, Error> {
+        match guard(|| model.worker()).map_err(|fault| fault.by("starting a worker")) {
+            Ok(worker) => Ok(Self { worker, declaration: model.declaration() }),
+            Err(Fault::Failed(error)) => Err(error.into()),
+            Err(Fault::Stopped(_)) => {
+                let message = "starting a worker was interrupted".into();
+                Err(ModelError::new(message, Some(Interrupt.into())).into())
+            }
+        }
+    }
+
+    pub fn initial_states(&mut self, out: &mut Successors) -> Result<(), Fault> {
+        let result = guard(|| self.worker.initial_states(out));
+        let checked = out.end().and(result).and_then(|()| match out.failing() {
+            [_, ..] => Err(Fault::broke("gave a failing step")),
+            [] if out.current().is_empty() => Err(Fault::broke("gave no state")),
+            [] => Ok(()),
+        });
+        checked.map_err(|fault| fault.by("the initial callback"))
+    }
+
+    /// A model that was told to stop may well report failure, so the buffer's fault comes first.
+    #[inline]
+    pub fn successors(&mut self, state: &[u8], out: &mut Successors) -> Result<(), Fault> {
+        let result = guard(|| self.worker.successors(state, out));
+        out.end().and(result).map_err(|fault| fault.by("the successor callback"))
+    }
+
+    #[inline]
+    pub fn holds(&mut self, property: usize, state: &[u8]) -> Result<bool, Fault> {
+        guard(|| self.worker.holds(property, state)).map_err(|fault| {
+            fault.by(&format!("the property {:?}", self.declaration.properties[property].name))
+        })
+    }
+
+    #[inline]
+    pub fn estimate(
+        &mut self,
+        heuristic: usize,
+        state: &[u8],
+        arrival: Arrival<'_>,
+    ) -> Result<f64, Fault> {
+        let fault = match guard(|| self.worker.estimate(heuristic, state, arrival)) {
+            Ok(estimate) if !estimate.is_nan() => return Ok(estimate),
+            Ok(_) => Fault::broke("returned NaN"),
+            Err(fault) => fault,
+        };
+        Err(fault.by(&format!("the heuristic {:?}", self.declaration.heuristics[heuristic].name)))
+    }
+
+    /// Replaces `text` with the description of `state`.
+    pub fn describe(&mut self, state: &[u8], text: &mut String) -> Result<(), Fault> {
+        text.clear();
+        guard(|| self.worker.describe(state, text)).map_err(|fault| fault.by("the state printer"))
+    }
+}

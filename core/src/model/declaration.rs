@@ -1,0 +1,123 @@
+//! The facts about a model that hold for all of its states.
+
+use crate::Error;
+use crate::names::named_enum;
+
+/// The largest state, in bytes.
+pub(crate) const MAX_STATE_LEN: usize = 1 << 30;
+
+/// A model's name, state length, properties and heuristics.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Declaration {
+    /// Names the model in saved traces.
+    pub name: String,
+    /// The length of every state, or `None` if it varies. A fixed length is faster and smaller.
+    pub state_len: Option<usize>,
+    /// What to check. If a state violates several, the first is reported.
+    pub properties: Vec<Property>,
+    /// The first is the default.
+    pub heuristics: Vec<Heuristic>,
+    /// Why only one [`Worker`](crate::Worker) may exist at a time, if that is so. A search that
+    /// was asked for more passes this on to its user.
+    pub single_worker: Option<String>,
+}
+
+impl Declaration {
+    /// Declares states of any length, and nothing to check.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            state_len: None,
+            properties: Vec::new(),
+            heuristics: Vec::new(),
+            single_worker: None,
+        }
+    }
+
+    /// Checks what every search checks first, for adapters that want to fail early.
+    ///
+    /// # Errors
+    /// [`Error::Usage`] if a name is empty or used twice, or a length is over 1 GiB.
+    pub fn validate(&self) -> Result<(), Error> {
+        let memos = self.heuristics.iter().map(|heuristic| heuristic.memo_len);
+        if let Some(len) = memos.chain(self.state_len).find(|&len| len > MAX_STATE_LEN) {
+            let limit = format!("the limit for a state or a memo is {MAX_STATE_LEN}");
+            return Err(Error::Usage(format!("the model declares {len} bytes, but {limit}")));
+        }
+        distinct("property", self.properties.iter().map(|property| &*property.name))?;
+        distinct("heuristic", self.heuristics.iter().map(|heuristic| &*heuristic.name))
+    }
+}
+
+fn distinct<'a>(kind: &str, names: impl Iterator<Item = &'a str>) -> Result<(), Error> {
+    let mut seen = std::collections::BTreeSet::new();
+    for name in names {
+        if name.is_empty() {
+            return Err(Error::Usage(format!("a {kind} has an empty name")));
+        }
+        if !seen.insert(name) {
+            return Err(Error::Usage(format!("the {kind} name {name:?} is used twice")));
+        }
+    }
+    Ok(())
+}
+
+named_enum! {
+    /// What a property's predicate, [`Worker::holds`](crate::Worker::holds), means.
+    #[non_exhaustive]
+    pub enum PropertyKind("kind of property") {
+        /// The predicate must hold in every state.
+        Invariant = "invariant",
+        /// A state in which the predicate holds is to be found.
+        Goal = "goal",
+        /// The predicate must hold in every state with no step: it marks the proper endings.
+        Deadlock = "deadlock",
+        /// No step may [`fail`](crate::Successors::fail) with this name. There is no predicate.
+        Failure = "failure",
+    }
+}
+
+/// Something to check.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Property {
+    /// What a result calls it.
+    pub name: String,
+    /// How it is checked.
+    pub kind: PropertyKind,
+}
+
+impl Property {
+    /// A property of any name and kind.
+    pub fn new(name: impl Into<String>, kind: PropertyKind) -> Self {
+        Self { name: name.into(), kind }
+    }
+
+    /// The goal, under its usual name.
+    pub fn goal() -> Self {
+        Self::new("goal", PropertyKind::Goal)
+    }
+
+    /// Deadlock, under its usual name.
+    pub fn deadlock() -> Self {
+        Self::new("deadlock", PropertyKind::Deadlock)
+    }
+}
+
+/// An estimate of the distance to a violation or goal.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Heuristic {
+    /// What the `heuristic` option calls it.
+    pub name: String,
+    /// How many bytes it keeps about each path: see [`Arrival`](crate::Arrival).
+    pub memo_len: usize,
+}
+
+impl Heuristic {
+    /// A heuristic that keeps nothing about paths.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self { name: name.into(), memo_len: 0 }
+    }
+}

@@ -1,0 +1,458 @@
+//! The buffer that a model writes its steps to, and that the store reads as a batch.
+
+use std::fmt::Display;
+use std::ops::Range;
+
+use super::Fault;
+use super::declaration::MAX_STATE_LEN;
+use crate::memory::{Account, Lease};
+use crate::watch::Watch;
+use crate::{CallbackResult, Reason};
+
+/// How many steps a callback may push between two looks at the budgets.
+const STRIDE: usize = 16;
+
+/// What a step is, apart from where it leads.
+///
+/// ```
+/// let step = tiebreak::Step::new(7).by_thread(2).at_cost(0.5);
+/// assert_eq!((step.action(), step.thread(), step.cost()), (7, Some(2), 0.5));
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Step {
+    action: u32,
+    thread: u32,
+    cost: f64,
+}
+
+impl Step {
+    const NO_THREAD: u32 = u32::MAX;
+
+    /// A step of no thread that costs 1. The engine only passes `action` back to the model.
+    pub const fn new(action: u32) -> Self {
+        Self { action, thread: Self::NO_THREAD, cost: 1.0 }
+    }
+
+    /// Names the thread that moves. `u32::MAX` means none.
+    pub const fn by_thread(self, thread: u32) -> Self {
+        Self { thread, ..self }
+    }
+
+    /// Sets the cost, which must be finite and not negative.
+    pub const fn at_cost(self, cost: f64) -> Self {
+        Self { cost, ..self }
+    }
+
+    /// The model's own number for this kind of step.
+    pub const fn action(self) -> u32 {
+        self.action
+    }
+
+    /// The thread that moves.
+    pub fn thread(self) -> Option<u32> {
+        (self.thread != Self::NO_THREAD).then_some(self.thread)
+    }
+
+    /// What the step adds to the cost of a path.
+    pub const fn cost(self) -> f64 {
+        self.cost
+    }
+
+    #[inline]
+    pub(crate) fn has_valid_cost(self) -> bool {
+        (0.0..f64::INFINITY).contains(&self.cost)
+    }
+}
+
+impl Default for Step {
+    fn default() -> Self {
+        Self::new(0)
+    }
+}
+
+/// A step that has no successor.
+pub(crate) struct FailingStep {
+    pub step: Step,
+    pub property: String,
+    pub label: String,
+}
+
+/// Receives the steps that leave one state.
+///
+/// When [`push`](Self::push) or [`fail`](Self::fail) returns `false`, a budget has run out or the
+/// step was refused. The callback should return; whatever else it pushes is ignored.
+pub struct Successors {
+    state_len: Option<usize>,
+    bytes: Vec<u8>,
+    steps: Vec<Step>,
+    /// Where each state ends in `bytes`, if lengths vary.
+    ends: Vec<usize>,
+    /// Below this many steps there is room, and nothing to look at.
+    checkpoint: usize,
+    /// The first step of the current parent. The fields below are about that parent alone.
+    first: usize,
+    failing: Vec<FailingStep>,
+    /// By position from `first`; shorter if the last steps have none.
+    labels: Vec<String>,
+    last_step_failed: bool,
+    labelled: bool,
+    sorted: bool,
+    fault: Option<Fault>,
+    max_steps: usize,
+    watch: Watch,
+    lease: Lease,
+    /// Pays for the strings in `failing` and `labels`.
+    texts: Lease,
+    text_bytes: usize,
+    paid_text_bytes: usize,
+}
+
+impl Successors {
+    /// Adds a step to `state`, which is copied. Returns whether to go on.
+    #[inline(always)]
+    pub fn push(&mut self, step: Step, state: &[u8]) -> bool {
+        let count = self.steps.len();
+        if count >= self.checkpoint || Some(state.len()) != self.state_len || !step.has_valid_cost()
+        {
+            return self.push_slowly(step, state);
+        }
+        // SAFETY: below the checkpoint, both vectors have room for one more step of `state_len`.
+        unsafe {
+            let end = self.bytes.len();
+            copy_state(state, self.bytes.as_mut_ptr().add(end));
+            self.bytes.set_len(end + state.len());
+            self.steps.as_mut_ptr().add(count).write(step);
+            self.steps.set_len(count + 1);
+        }
+        self.last_step_failed = false;
+        true
+    }
+
+    /// Adds a step that violates `property` and has no successor, such as a failed assertion.
+    /// Returns whether to go on.
+    pub fn fail(&mut self, step: Step, property: &str) -> bool {
+        self.attempt(|out| {
+            out.admit(step)?;
+            if property.is_empty() {
+                return Err(Fault::broke("gave a failing step that names no property"));
+            }
+            out.pay_for_text(property)?;
+            let failing = FailingStep { step, property: property.into(), label: String::new() };
+            out.lease.push(&mut out.failing, failing)?;
+            out.last_step_failed = true;
+            Ok(())
+        })
+    }
+
+    /// Refuses a step that an adapter could not convert, and fails the callback. `how` says what
+    /// the callback did, as in "gave a null state". Returns `false`.
+    #[cold]
+    pub fn reject(&mut self, how: &str) -> bool {
+        self.attempt(|_| Err(Fault::broke(how)))
+    }
+
+    /// Whether labels are wanted now. Mostly they are not: only to make a trace, or to sort.
+    #[inline]
+    pub fn wants_labels(&self) -> bool {
+        self.labelled
+    }
+
+    /// Names the step that was added last. `label` is formatted only if it is wanted.
+    #[inline]
+    pub fn label(&mut self, label: impl Display) {
+        if self.labelled {
+            self.attempt(|out| out.label_last(label.to_string()));
+        }
+    }
+
+    /// Names all steps added for this state, if labels are wanted.
+    ///
+    /// # Errors
+    /// Those of `label`.
+    pub fn label_all(
+        &mut self,
+        mut label: impl FnMut(Step) -> CallbackResult<String>,
+    ) -> CallbackResult {
+        if !self.labelled {
+            return Ok(());
+        }
+        for position in self.current() {
+            let text = label(self.steps[position])?;
+            self.attempt(|out| out.set_label(position, text));
+        }
+        for index in 0..self.failing.len() {
+            self.failing[index].label = label(self.failing[index].step)?;
+        }
+        Ok(())
+    }
+
+    /// Has this state's steps sorted by label, then by the successor's bytes. Call it before
+    /// adding any. It makes seeds repeat where the model's own order does not.
+    pub fn sort(&mut self) {
+        self.labelled = true;
+        self.sorted = true;
+    }
+
+    #[inline(never)]
+    fn push_slowly(&mut self, step: Step, state: &[u8]) -> bool {
+        self.attempt(|out| {
+            out.admit(step)?;
+            let len = state.len();
+            match out.state_len {
+                Some(declared) if declared != len => {
+                    let sizes = format!("of {len} bytes, but the model declares {declared}");
+                    return Err(Fault::broke(format!("gave a state {sizes}")));
+                }
+                None if len > MAX_STATE_LEN => {
+                    let sizes = format!("of {len} bytes, but the limit is {MAX_STATE_LEN}");
+                    return Err(Fault::broke(format!("gave a state {sizes}")));
+                }
+                Some(_) => {}
+                None => out.lease.push(&mut out.ends, out.bytes.len() + len)?,
+            }
+            out.lease.reserve(&mut out.bytes, len)?;
+            out.lease.push(&mut out.steps, step)?;
+            out.bytes.extend_from_slice(state);
+            out.last_step_failed = false;
+            out.set_checkpoint();
+            Ok(())
+        })
+    }
+
+    fn attempt(&mut self, change: impl FnOnce(&mut Self) -> Result<(), Fault>) -> bool {
+        if self.fault.is_none()
+            && let Err(fault) = change(self)
+        {
+            self.fault = Some(fault);
+            self.checkpoint = 0;
+        }
+        self.fault.is_none()
+    }
+
+    fn admit(&mut self, step: Step) -> Result<(), Fault> {
+        if !step.has_valid_cost() {
+            let rule = "a cost must be finite and not negative";
+            return Err(Fault::broke(format!("gave a step of cost {}: {rule}", step.cost)));
+        }
+        let count = self.current().len() + self.failing.len();
+        if count >= self.max_steps {
+            return Err(Reason::MaxStates.into());
+        }
+        if count >= STRIDE {
+            self.watch.poll()?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn set_checkpoint(&mut self) {
+        let fits = |count: usize, len: usize| {
+            count <= self.steps.capacity() && count.saturating_mul(len) <= self.bytes.capacity()
+        };
+        let len = self.state_len.unwrap_or(0);
+        self.checkpoint = self.steps.len() + STRIDE;
+        if !fits(self.checkpoint, len) {
+            let room = self.bytes.capacity().checked_div(len).unwrap_or(usize::MAX);
+            self.checkpoint = room.min(self.steps.capacity());
+        }
+    }
+
+    fn label_last(&mut self, text: String) -> Result<(), Fault> {
+        match (self.last_step_failed, self.current().last()) {
+            (true, _) => {
+                self.pay_for_text(&text)?;
+                self.failing.last_mut().into_iter().for_each(|last| last.label.clone_from(&text));
+                Ok(())
+            }
+            (false, Some(position)) => self.set_label(position, text),
+            (false, None) => Err(Fault::broke("gave a label before any step")),
+        }
+    }
+
+    fn set_label(&mut self, position: usize, text: String) -> Result<(), Fault> {
+        self.pay_for_text(&text)?;
+        while self.labels.len() <= position - self.first {
+            self.lease.push(&mut self.labels, String::new())?;
+        }
+        self.labels[position - self.first] = text;
+        Ok(())
+    }
+
+    fn pay_for_text(&mut self, text: &str) -> Result<(), Reason> {
+        const ALLOCATOR_OVERHEAD: usize = 32;
+        self.text_bytes += text.len() + ALLOCATOR_OVERHEAD;
+        if self.text_bytes > self.paid_text_bytes {
+            self.texts.grow(self.text_bytes)?;
+            self.paid_text_bytes += self.text_bytes;
+        }
+        Ok(())
+    }
+}
+
+/// The engine's side.
+impl Successors {
+    pub(crate) fn new(state_len: Option<usize>, watch: &Watch, account: &Account) -> Self {
+        Self {
+            state_len,
+            bytes: Vec::new(),
+            steps: Vec::new(),
+            ends: Vec::new(),
+            checkpoint: 0,
+            first: 0,
+            failing: Vec::new(),
+            labels: Vec::new(),
+            last_step_failed: false,
+            labelled: false,
+            sorted: false,
+            fault: None,
+            max_steps: usize::MAX,
+            watch: watch.clone(),
+            lease: account.lease(),
+            texts: account.lease(),
+            text_bytes: 0,
+            paid_text_bytes: 0,
+        }
+    }
+
+    /// Stops with [`Reason::MaxStates`] at a state that has more steps than this.
+    pub(crate) fn limit_steps(&mut self, max_steps: usize) {
+        self.max_steps = max_steps;
+    }
+
+    /// Starts on another parent, keeping the successors of those before.
+    #[inline]
+    pub(crate) fn begin(&mut self, labelled: bool) {
+        self.first = self.steps.len();
+        if self.labelled || !self.failing.is_empty() {
+            self.failing.clear();
+            self.labels.clear();
+            self.text_bytes = 0;
+        }
+        (self.labelled, self.sorted, self.last_step_failed) = (labelled, false, false);
+        self.set_checkpoint();
+    }
+
+    /// Ends the parent, and says what went wrong while its steps came in.
+    #[inline]
+    pub(crate) fn end(&mut self) -> Result<(), Fault> {
+        match self.fault.take() {
+            Some(fault) => Err(fault),
+            None if self.sorted => Ok(self.sort_current()?),
+            None => Ok(()),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn truncate(&mut self, len: usize) {
+        if len < self.steps.len() {
+            self.bytes.truncate(self.span(len).start);
+            self.steps.truncate(len);
+        }
+        self.ends.truncate(len);
+        self.first = self.first.min(len);
+        self.checkpoint = 0;
+    }
+
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.steps.len()
+    }
+
+    /// All states, end to end.
+    #[inline]
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// The positions of the current parent's successors.
+    #[inline]
+    pub(crate) fn current(&self) -> Range<usize> {
+        self.first..self.steps.len()
+    }
+
+    #[inline]
+    pub(crate) fn state(&self, position: usize) -> &[u8] {
+        &self.bytes[self.span(position)]
+    }
+
+    #[inline]
+    pub(crate) fn step(&self, position: usize) -> Step {
+        self.steps[position]
+    }
+
+    pub(crate) fn label_at(&self, position: usize) -> &str {
+        self.labels.get(position - self.first).map_or("", String::as_str)
+    }
+
+    #[inline]
+    pub(crate) fn failing(&self) -> &[FailingStep] {
+        &self.failing
+    }
+
+    #[inline]
+    fn span(&self, position: usize) -> Range<usize> {
+        match self.state_len {
+            Some(len) => position * len..(position + 1) * len,
+            None if position == 0 => 0..self.ends[0],
+            None => self.ends[position - 1]..self.ends[position],
+        }
+    }
+
+    /// Appends the parent's steps again in order, then removes the first copy.
+    fn sort_current(&mut self) -> Result<(), Reason> {
+        let tie = |step: Step| (step.thread, step.cost.to_bits());
+        self.failing.sort_unstable_by(|a, b| {
+            (&a.label, &a.property, tie(a.step)).cmp(&(&b.label, &b.property, tie(b.step)))
+        });
+        let old = self.current();
+        if old.len() < 2 {
+            return Ok(());
+        }
+        let old_bytes = self.span(old.start).start..self.bytes.len();
+        let mut order = Vec::new();
+        order.try_reserve_exact(old.len()).map_err(|_| Reason::MaxMemory)?;
+        order.extend(old.clone().map(|position| (position, self.span(position))));
+        let key =
+            |position| (self.label_at(position), self.state(position), tie(self.step(position)));
+        order.sort_unstable_by_key(|&(position, _)| key(position));
+
+        self.lease.reserve(&mut self.bytes, old_bytes.len())?;
+        self.lease.reserve(&mut self.steps, old.len())?;
+        self.lease.reserve(&mut self.labels, 2 * old.len())?;
+        self.labels.resize(old.len(), String::new());
+        for (new_position, (position, span)) in old.clone().zip(order) {
+            self.bytes.extend_from_within(span);
+            self.steps.push(self.steps[position]);
+            let label = std::mem::take(&mut self.labels[position - old.start]);
+            self.labels.push(label);
+            if let Some(end) = self.ends.get_mut(new_position) {
+                *end = self.bytes.len() - old_bytes.len();
+            }
+        }
+        self.bytes.drain(old_bytes);
+        self.labels.drain(..old.len());
+        self.steps.drain(old);
+        Ok(())
+    }
+}
+
+/// Copies a state without a call if it is short: two moves that overlap cover a range of lengths.
+///
+/// # Safety
+/// `to` must have room for `state`, and not overlap it.
+#[inline(always)]
+unsafe fn copy_state(state: &[u8], to: *mut u8) {
+    let (from, len) = (state.as_ptr(), state.len());
+    // SAFETY: every arm passes a width of at most `len`.
+    let both_ends = |width: usize| unsafe {
+        to.copy_from_nonoverlapping(from, width);
+        to.add(len - width).copy_from_nonoverlapping(from.add(len - width), width);
+    };
+    match len {
+        16..=32 => both_ends(16),
+        33..=64 => both_ends(32),
+        8..=15 => both_ends(8),
+        // SAFETY: the caller's promise.
+        _ => unsafe { to.copy_from_nonoverlapping(from, len) },
+    }
+}

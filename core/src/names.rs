@@ -1,0 +1,58 @@
+//! Enums that users name with a word, and help with a misspelt word.
+
+/// Defines an enum with the word for each variant, for `Display`, `FromStr` and serde alike.
+macro_rules! named_enum {
+    ($(#[$meta:meta])* pub enum $name:ident ($what:literal) {
+        $($(#[$variant_meta:meta])* $variant:ident = $word:literal,)+
+    }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+        pub enum $name {
+            $($(#[$variant_meta])* #[serde(rename = $word)] $variant,)+
+        }
+
+        impl $name {
+            /// Every variant.
+            pub const ALL: &[Self] = &[$(Self::$variant),+];
+
+            /// The word that stands for this variant in options, files and other languages.
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $word,)+
+                }
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(self.name())
+            }
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = $crate::Error;
+
+            fn from_str(word: &str) -> Result<Self, Self::Err> {
+                let found = Self::ALL.iter().copied().find(|variant| variant.name() == word);
+                found.ok_or_else(|| $crate::Error::unknown($what, word, [$($word),+]))
+            }
+        }
+    };
+}
+pub(crate) use named_enum;
+
+/// The known name that `word` most likely misspells.
+///
+/// ```
+/// assert_eq!(tiebreak::nearest_name("rgsd", ["bfs", "rgds"]), Some("rgds"));
+/// assert_eq!(tiebreak::nearest_name("fastest", ["bfs", "rgds"]), None);
+/// ```
+pub fn nearest_name<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let word = word.to_lowercase();
+    known
+        .into_iter()
+        .map(|name| (strsim::osa_distance(&word, &name.to_lowercase()), name))
+        .filter(|&(distance, _)| distance <= word.len().div_ceil(3))
+        .min_by_key(|&(distance, _)| distance)
+        .map(|(_, name)| name)
+}

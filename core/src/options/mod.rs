@@ -1,0 +1,182 @@
+//! What a user can ask of a search.
+
+mod plan;
+mod text;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use plan::Plan;
+pub use text::{OPTIONS, OptionInfo};
+
+use crate::Cancel;
+use crate::names::named_enum;
+
+named_enum! {
+    /// Which state a search expands next.
+    #[non_exhaustive]
+    pub enum Strategy("strategy") {
+        /// The oldest. Finds a shortest trace to the property that it reports.
+        Bfs = "bfs",
+        /// Depth first, with successors in the model's order.
+        Dfs = "dfs",
+        /// Depth first, with successors shuffled.
+        Rdfs = "rdfs",
+        /// A random successor, restarting. Stores only its path, and never ends `exhausted`.
+        Walk = "walk",
+        /// The lowest estimate, with fixed [`Ties`].
+        Gds = "gds",
+        /// The lowest estimate, with random [`Ties`].
+        Rgds = "rgds",
+        /// Any of the [`n`](Options::n) lowest estimates.
+        Nbest = "nbest",
+        /// The lowest cost + [`weight`](Options::weight) x estimate. Finds a cheapest trace if
+        /// the weighted estimate never exceeds the true remaining cost.
+        Astar = "astar",
+        /// Iterative deepening on the same sum. Stores only its path.
+        Idastar = "idastar",
+    }
+}
+
+impl Strategy {
+    /// Whether the seed steers it, so that workers can race.
+    pub fn is_randomized(self) -> bool {
+        matches!(self, Self::Rdfs | Self::Walk | Self::Rgds | Self::Nbest)
+    }
+}
+
+named_enum! {
+    /// Which of the states with the lowest estimate comes first.
+    #[non_exhaustive]
+    pub enum Ties("tie rule") {
+        /// The default of `gds`.
+        Oldest = "oldest",
+        /// For `gds`.
+        Newest = "newest",
+        /// The default of `rgds`: a random second key, drawn when the state is queued.
+        Key = "key",
+        /// For `rgds`: drawn anew at each expansion.
+        Uniform = "uniform",
+        /// For `rgds`: successors are shuffled, then the oldest is first.
+        Siblings = "siblings",
+    }
+}
+
+named_enum! {
+    /// The order in which a state's successors reach the strategy.
+    #[non_exhaustive]
+    pub enum Order("order") {
+        /// As the model gives them.
+        Model = "model",
+        /// By label, then by the successor's bytes.
+        Sorted = "sorted",
+    }
+}
+
+named_enum! {
+    /// What a failing step means when its property is not being checked.
+    #[non_exhaustive]
+    pub enum OnError("on_error rule") {
+        /// The search goes on, but cannot end `exhausted`.
+        Inconclusive = "inconclusive",
+        /// The step is accepted as one that leads nowhere.
+        Prune = "prune",
+    }
+}
+
+macro_rules! options {
+    ($($(#[doc = $doc:literal])+ $name:ident: $kind:ty,)+) => {
+        /// The settings of a search. Each is unset at first, and has a method of its own name.
+        /// [`set`](Self::set) takes them as text.
+        ///
+        /// ```
+        /// use tiebreak::{Options, Strategy};
+        ///
+        /// let options = Options::new().strategy(Strategy::Rgds).seed(1).max_memory(2 << 30);
+        /// assert_eq!(options.seed, Some(1));
+        /// ```
+        #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+        #[serde(default)]
+        #[non_exhaustive]
+        pub struct Options {
+            $($(#[doc = $doc])+
+            #[serde(skip_serializing_if = "Option::is_none")]
+            pub $name: Option<$kind>,)+
+            /// Stops the search from another thread.
+            #[serde(skip)]
+            pub cancel: Option<Cancel>,
+        }
+
+        impl Options {
+            $($(#[doc = $doc])+
+            pub fn $name(mut self, $name: $kind) -> Self {
+                self.$name = Some($name);
+                self
+            })+
+
+            fn parse(&mut self, name: &str, text: &str) -> Option<Result<(), crate::Error>> {
+                match name {
+                    $(stringify!($name) => Some(text::Value::read(&mut self.$name, name, text)),)+
+                    _ => None,
+                }
+            }
+
+            /// The names of the options that are set.
+            fn given(&self) -> impl Iterator<Item = &'static str> {
+                [$(self.$name.is_some().then_some(stringify!($name))),+].into_iter().flatten()
+            }
+        }
+
+        const DOCS: &[(&str, &str)] = &[$((stringify!($name), concat!($($doc),+))),+];
+    };
+}
+
+options! {
+    /// bfs, dfs, rdfs, walk, gds, rgds, nbest, astar or idastar. Default: rgds if the model has a
+    /// heuristic, and otherwise rdfs.
+    strategy: Strategy,
+    /// The seed of all random choices. Default: a new one, which the result reports.
+    seed: u64,
+    /// How many seeded searches race, or "all" for one on each core. Default: 1.
+    workers: usize,
+    /// The name of the heuristic to use. Default: the model's first.
+    heuristic: String,
+    /// Among equal estimates: oldest (default) or newest for gds; key (default), uniform or
+    /// siblings for rgds.
+    ties: Ties,
+    /// How many of the best states nbest chooses from. Default: 4.
+    n: usize,
+    /// The factor on the estimate in astar and idastar. Default: 1.
+    weight: f64,
+    /// The most states that may wait for expansion. Beyond it the worst is dropped, and the search
+    /// cannot end exhausted.
+    queue_bound: usize,
+    /// The most states that each worker may store.
+    max_states: u64,
+    /// The most steps in a trace. Every violation within this depth is found.
+    max_depth: u64,
+    /// The most seconds to search.
+    max_seconds: f64,
+    /// The most memory for all workers together, in bytes or as 512M or 2G. Default: what the
+    /// machine has available.
+    max_memory: u64,
+    /// The name of a property to check; it can be given several times. Default: all.
+    properties: Vec<String>,
+    /// A failing step whose property is not checked makes the verdict inconclusive (default), or
+    /// is accepted with prune.
+    on_error: OnError,
+    /// Successors in the order of the model (default), or sorted by label and state.
+    order: Order,
+}
+
+impl Options {
+    /// All options at their defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Stops the search when `cancel` says so.
+    pub fn cancel(mut self, cancel: Cancel) -> Self {
+        self.cancel = Some(cancel);
+        self
+    }
+}

@@ -1,0 +1,182 @@
+//! Checks options against a model and fills in their defaults.
+
+use super::text::EXPLORE_OPTIONS;
+use super::{Options, Strategy, Ties};
+use crate::{Declaration, Error, PropertyKind, random};
+
+const MAX_WORKERS: usize = 4096;
+
+/// A search that can be run.
+pub(crate) struct Plan {
+    /// As given, with the strategy, seed and heuristic filled in.
+    pub options: Options,
+    pub strategy: Strategy,
+    pub seed: u64,
+    pub workers: usize,
+    pub heuristic: Option<usize>,
+    /// The invariants and goals to check, each with the answer that violates it.
+    pub state_properties: Vec<(usize, bool)>,
+    pub deadlock_properties: Vec<usize>,
+    /// Whether this counts states and checks nothing.
+    pub exploring: bool,
+    /// Where the search departs from what was asked.
+    pub notes: Vec<String>,
+}
+
+fn require(holds: bool, message: impl FnOnce() -> String) -> Result<(), Error> {
+    if holds { Ok(()) } else { Err(Error::Usage(message())) }
+}
+
+impl Plan {
+    pub fn check(declaration: &Declaration, options: &Options) -> Result<Self, Error> {
+        let guided = !declaration.heuristics.is_empty();
+        let default = if guided { Strategy::Rgds } else { Strategy::Rdfs };
+        let mut plan = Self::new(declaration, options, options.strategy.unwrap_or(default))?;
+        plan.choose_heuristic(declaration)?;
+        plan.choose_properties(declaration)?;
+        Ok(plan)
+    }
+
+    pub fn explore(declaration: &Declaration, options: &Options) -> Result<Self, Error> {
+        if let Some(name) = options.given().find(|name| !EXPLORE_OPTIONS.contains(name)) {
+            let known = EXPLORE_OPTIONS.join(", ");
+            return Err(Error::Usage(format!("explore takes no {name}, only {known}")));
+        }
+        Ok(Self { exploring: true, ..Self::new(declaration, options, Strategy::Bfs)? })
+    }
+
+    /// Whether a step that fails with this name is a counterexample. Unless properties were
+    /// chosen, it is one even if the model forgot to declare it.
+    pub fn checks_failure(&self, name: &str) -> bool {
+        !self.exploring && self.selects(name)
+    }
+
+    /// The options with which one trial runs alone.
+    pub fn trial_options(&self, trial: usize) -> Options {
+        let seed = Some(random::trial_seed(self.seed, trial));
+        Options { seed, workers: None, cancel: None, ..self.options.clone() }
+    }
+
+    fn selects(&self, name: &str) -> bool {
+        self.options.properties.as_ref().is_none_or(|names| names.iter().any(|n| n == name))
+    }
+
+    fn new(
+        declaration: &Declaration,
+        options: &Options,
+        strategy: Strategy,
+    ) -> Result<Self, Error> {
+        declaration.validate()?;
+        check_ranges(options)?;
+        check_fit(options, strategy)?;
+        let seed = options.seed.unwrap_or_else(random::draw_seed);
+        let mut plan = Self {
+            options: options.clone().strategy(strategy).seed(seed),
+            strategy,
+            seed,
+            workers: options.workers.unwrap_or(1),
+            heuristic: None,
+            state_properties: Vec::new(),
+            deadlock_properties: Vec::new(),
+            exploring: false,
+            notes: Vec::new(),
+        };
+        let lone = (!strategy.is_randomized())
+            .then(|| format!("{strategy} is not randomized, so a race would repeat one search"));
+        if let Some(why) = lone.or(declaration.single_worker.clone()).filter(|_| plan.workers > 1) {
+            plan.notes.push(format!("ran 1 of {} workers: {why}", plan.workers));
+            plan.workers = 1;
+        }
+        Ok(plan)
+    }
+
+    fn choose_heuristic(&mut self, declaration: &Declaration) -> Result<(), Error> {
+        use Strategy::*;
+        let names = || declaration.heuristics.iter().map(|heuristic| &*heuristic.name);
+        let chosen = match self.options.heuristic.as_deref() {
+            None => names().next().map(|_| 0),
+            Some(name) => {
+                let place = names().position(|known| known == name);
+                Some(place.ok_or_else(|| Error::unknown("heuristic", name, names()))?)
+            }
+        };
+        let strategy = self.strategy;
+        if matches!(strategy, Bfs | Dfs | Rdfs | Walk) {
+            if let Some(name) = self.options.heuristic.take() {
+                self.notes
+                    .push(format!("{strategy} uses no heuristic, so {name:?} was not called"));
+            }
+            return Ok(());
+        }
+        require(chosen.is_some() || matches!(strategy, Astar | Idastar), || {
+            format!("{strategy} needs a heuristic, and the model has none: add one, or use rdfs")
+        })?;
+        self.heuristic = chosen;
+        self.options.heuristic = chosen.map(|index| declaration.heuristics[index].name.clone());
+        Ok(())
+    }
+
+    fn choose_properties(&mut self, declaration: &Declaration) -> Result<(), Error> {
+        let names = || declaration.properties.iter().map(|property| &*property.name);
+        for name in self.options.properties.iter().flatten() {
+            if !names().any(|known| known == name) {
+                return Err(Error::unknown("property", name, names()));
+            }
+        }
+        require(names().any(|name| self.selects(name)), || {
+            "nothing to check: give the model an invariant, a goal, a test for final states or \
+             the names of its failures, or count its states with explore"
+                .into()
+        })?;
+        for (index, property) in declaration.properties.iter().enumerate() {
+            match property.kind {
+                _ if !self.selects(&property.name) => {}
+                PropertyKind::Invariant => self.state_properties.push((index, false)),
+                PropertyKind::Goal => self.state_properties.push((index, true)),
+                PropertyKind::Deadlock => self.deadlock_properties.push(index),
+                PropertyKind::Failure => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+fn check_ranges(options: &Options) -> Result<(), Error> {
+    let zeros = [
+        ("workers", options.workers == Some(0)),
+        ("n", options.n == Some(0)),
+        ("queue_bound", options.queue_bound == Some(0)),
+        ("max_states", options.max_states == Some(0)),
+        ("max_memory", options.max_memory == Some(0)),
+    ];
+    for (name, is_zero) in zeros {
+        require(!is_zero, || format!("{name} must be at least 1"))?;
+    }
+    let workers = options.workers.unwrap_or(1);
+    require(workers <= MAX_WORKERS, || format!("workers must be at most {MAX_WORKERS}"))?;
+    for (name, value) in [("weight", options.weight), ("max_seconds", options.max_seconds)] {
+        let value = value.unwrap_or(0.0);
+        require((0.0..f64::INFINITY).contains(&value), || {
+            format!("{name} must be finite and not negative, not {value}")
+        })?;
+    }
+    Ok(())
+}
+
+/// Refuses an option that the strategy would ignore.
+fn check_fit(options: &Options, strategy: Strategy) -> Result<(), Error> {
+    use Strategy::*;
+    if let Some(ties) = options.ties {
+        let owner = if matches!(ties, Ties::Oldest | Ties::Newest) { Gds } else { Rgds };
+        require(strategy == owner, || format!("ties={ties} is for {owner}, not for {strategy}"))?;
+    }
+    require(options.n.is_none() || strategy == Nbest, || {
+        format!("n is for nbest, not for {strategy}")
+    })?;
+    require(options.weight.is_none() || matches!(strategy, Astar | Idastar), || {
+        format!("weight is for astar and idastar, not for {strategy}")
+    })?;
+    require(options.queue_bound.is_none() || !matches!(strategy, Walk | Idastar), || {
+        format!("{strategy} has no queue, so it takes no queue_bound")
+    })
+}

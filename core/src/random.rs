@@ -1,0 +1,55 @@
+//! Seeds and random choices.
+//!
+//! Only the generator's raw output comes from a library. Ranges and shuffles are ours, so that
+//! upgrading a dependency cannot change what a seed does.
+
+use rand_pcg::Pcg64Mcg;
+use rand_pcg::rand_core::Rng as _;
+
+pub(crate) struct Random(Pcg64Mcg);
+
+impl Random {
+    pub fn new(seed: u64) -> Self {
+        let low = scramble(seed);
+        Self(Pcg64Mcg::new(u128::from(scramble(low)) << 64 | u128::from(low)))
+    }
+
+    #[inline]
+    pub fn key(&mut self) -> u32 {
+        (self.0.next_u64() >> 32) as u32
+    }
+
+    /// A number in `0..bound`, with a bias under `bound / 2^64`.
+    #[inline]
+    pub fn below(&mut self, bound: usize) -> usize {
+        ((u128::from(self.0.next_u64()) * bound as u128) >> 64) as usize
+    }
+
+    /// Shuffles `len` items, which `swap` exchanges by position (Fisher and Yates).
+    #[inline]
+    pub fn shuffle(&mut self, len: usize, mut swap: impl FnMut(usize, usize)) {
+        for last in (1..len).rev() {
+            swap(last, self.below(last + 1));
+        }
+    }
+}
+
+/// SplitMix64's step (Steele, Lea and Flood, 2014), so that nearby seeds give unrelated streams.
+fn scramble(seed: u64) -> u64 {
+    let mut bits = seed.wrapping_add(0x9e37_79b9_7f4a_7c15);
+    bits = (bits ^ bits >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    bits = (bits ^ bits >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    bits ^ bits >> 31
+}
+
+/// A seed for a user who gave none, short enough to retype.
+pub(crate) fn draw_seed() -> u64 {
+    let from_clock = || std::time::UNIX_EPOCH.elapsed().unwrap_or_default().subsec_nanos();
+    getrandom::u32().unwrap_or_else(|_| from_clock()).into()
+}
+
+/// The seed of one trial in a race. The first keeps the race's seed. The others are scrambled,
+/// so that races with neighbouring seeds share no trial, and cut to 48 bits, which JSON holds.
+pub(crate) fn trial_seed(seed: u64, trial: usize) -> u64 {
+    if trial == 0 { seed } else { scramble(scramble(seed) ^ trial as u64) >> 16 }
+}

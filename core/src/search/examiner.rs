@@ -1,0 +1,132 @@
+//! What every search loop asks about a state: its steps, its violations and its estimate.
+
+use std::sync::Arc;
+
+use super::Halt;
+use crate::memory::Account;
+use crate::model::{Caller, Fault};
+use crate::options::Plan;
+use crate::watch::Watch;
+use crate::{Arrival, OnError, Order, Property, PropertyKind, Reason, Stats, Successors};
+
+/// Under `max_states`, a state may have this many steps, or `max_states` if that is more. An
+/// endless generator would otherwise outlast the budget, since it never gets to store anything.
+const STEPS_ALWAYS_ALLOWED: u64 = 1 << 22;
+
+/// What the expansion of one state showed, apart from its successors.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Expansion {
+    pub successors: usize,
+    pub failing_steps: usize,
+}
+
+impl Expansion {
+    #[inline]
+    pub fn is_dead_end(self) -> bool {
+        self.successors + self.failing_steps == 0
+    }
+
+    #[inline]
+    pub fn count(self, stats: &mut Stats) {
+        stats.expansions += 1;
+        stats.transitions += self.successors as u64;
+        stats.failing_steps += self.failing_steps as u64;
+        stats.dead_ends += u64::from(self.is_dead_end());
+    }
+}
+
+/// One trial's model, with the plan's choice of properties and heuristic.
+pub(super) struct Examiner<'m> {
+    pub caller: Caller<'m>,
+    pub plan: Arc<Plan>,
+    pub watch: Watch,
+    saw_unchecked_failure: bool,
+}
+
+impl<'m> Examiner<'m> {
+    pub fn new(caller: Caller<'m>, plan: &Arc<Plan>, watch: Watch) -> Self {
+        Self { caller, plan: plan.clone(), watch, saw_unchecked_failure: false }
+    }
+
+    pub fn new_batch(&self, account: &Account) -> Successors {
+        let mut batch = Successors::new(self.caller.declaration.state_len, &self.watch, account);
+        if let Some(max) = self.plan.options.max_states {
+            batch.limit_steps(max.max(STEPS_ALWAYS_ALLOWED).try_into().unwrap_or(usize::MAX));
+        }
+        batch
+    }
+
+    pub fn memo_len(&self) -> usize {
+        self.plan.heuristic.map_or(0, |index| self.caller.declaration.heuristics[index].memo_len)
+    }
+
+    pub fn initial_states(&mut self, batch: &mut Successors) -> Result<(), Fault> {
+        self.begin(batch);
+        self.caller.initial_states(batch)
+    }
+
+    /// Appends the successors of `state` to `batch`.
+    #[inline]
+    pub fn expand(&mut self, state: &[u8], batch: &mut Successors) -> Result<Expansion, Fault> {
+        self.watch.poll()?;
+        self.begin(batch);
+        self.caller.successors(state, batch)?;
+        Ok(Expansion { successors: batch.current().len(), failing_steps: batch.failing().len() })
+    }
+
+    #[inline]
+    fn begin(&self, batch: &mut Successors) {
+        batch.begin(false);
+        if self.plan.options.order == Some(Order::Sorted) {
+            batch.sort();
+        }
+    }
+
+    /// Tests the invariants and goals.
+    #[inline]
+    pub fn test_state(&mut self, state: &[u8]) -> Result<(), Halt> {
+        for &(index, violating) in &self.plan.state_properties {
+            self.watch.poll()?;
+            if self.caller.holds(index, state)? == violating {
+                return Err(Halt::found(self.caller.declaration.properties[index].clone()));
+            }
+        }
+        Ok(())
+    }
+
+    /// Tests a state that has no step.
+    pub fn test_dead_end(&mut self, state: &[u8]) -> Result<(), Halt> {
+        for &index in &self.plan.deadlock_properties {
+            if !self.caller.holds(index, state)? {
+                return Err(Halt::found(self.caller.declaration.properties[index].clone()));
+            }
+        }
+        Ok(())
+    }
+
+    /// The cheapest step of the last expansion that fails with a checked property, and its cost.
+    pub fn cheapest_failure(&mut self, batch: &Successors) -> Option<(Property, f64)> {
+        let checked = |name: &str| self.plan.checks_failure(name);
+        self.saw_unchecked_failure |= batch.failing().iter().any(|step| !checked(&step.property));
+        let failing = batch.failing().iter().filter(|step| checked(&step.property));
+        let cheapest = failing.min_by(|a, b| a.step.cost().total_cmp(&b.step.cost()))?;
+        Some((Property::new(&cheapest.property, PropertyKind::Failure), cheapest.step.cost()))
+    }
+
+    /// The estimate of `state`, or 0 if the search has no heuristic.
+    #[inline]
+    pub fn estimate(&mut self, state: &[u8], arrival: Arrival<'_>) -> Result<f64, Fault> {
+        let Some(heuristic) = self.plan.heuristic else { return Ok(0.0) };
+        self.watch.poll()?;
+        self.caller.estimate(heuristic, state, arrival)
+    }
+
+    /// The ending of a search that has seen every state.
+    pub fn exhausted(&self) -> Halt {
+        let accepted = self.plan.exploring || self.plan.options.on_error == Some(OnError::Prune);
+        if self.saw_unchecked_failure && !accepted {
+            return Reason::UncheckedFailure.into();
+        }
+        Halt::Exhausted
+    }
+}

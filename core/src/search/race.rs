@@ -1,0 +1,171 @@
+//! Independent trials side by side: on threads here, or wherever a host runs them.
+
+use std::time::Duration;
+
+use crossbeam::channel::{self, RecvTimeoutError};
+use crossbeam::utils::CachePadded;
+use parking_lot::Mutex;
+
+use super::Halt;
+use super::trial::Trial;
+use crate::options::Plan;
+use crate::watch::{PROBE_INTERVAL, Signals};
+use crate::{Declaration, Error, Model, Options, Outcome, Reason, Stats, Verdict};
+
+/// As large as a main thread's, so that a model that runs on one worker runs on several.
+const STACK_SIZE: usize = 8 << 20;
+
+/// Advances every trial on a thread of its own, while this thread watches and reports. A trial
+/// that decides the race stops the others.
+pub(super) fn advance_all(
+    model: &dyn Model,
+    trials: &mut [Trial],
+    signals: &Signals,
+    states: u64,
+    report: &mut dyn FnMut(&Stats),
+) {
+    let shown: Vec<_> = trials.iter().map(|t| CachePadded::new(Mutex::new(t.stats))).collect();
+    let (running, all_done) = channel::bounded::<()>(0);
+    let mut unstarted = Vec::new();
+    let scope = crossbeam::scope(|scope| {
+        for (index, (trial, shown)) in trials.iter_mut().zip(&shown).enumerate() {
+            let running = running.clone();
+            let builder = scope.builder().name(format!("tiebreak-{index}")).stack_size(STACK_SIZE);
+            let spawned = builder.spawn(move |_| {
+                let mut show = |stats: &Stats| *shown.lock() = *stats;
+                model.enter(&mut || trial.advance(states, &mut show));
+                show(&trial.stats);
+                match trial.end.as_ref().map(|end| &end.halt) {
+                    Some(&Halt::Stopped(reason)) if !ends_race(reason) => {}
+                    Some(&Halt::Stopped(reason)) => signals.raise(reason),
+                    Some(_) => signals.raise(Reason::Cancelled),
+                    None => {}
+                }
+                drop(running);
+            });
+            unstarted.extend(spawned.is_err().then_some(index));
+        }
+        drop(running);
+        let _stop_on_panic = RaiseOnPanic(signals);
+        let wait = PROBE_INTERVAL / 2 + Duration::from_millis(1);
+        while all_done.recv_timeout(wait) == Err(RecvTimeoutError::Timeout) {
+            if signals.look().is_ok() {
+                report(&Stats::total(shown.iter().map(|stats| *stats.lock())));
+            }
+        }
+    });
+    for (index, trial) in trials.iter_mut().enumerate() {
+        if scope.is_err() {
+            trial.stop(Halt::Panicked(Box::new("a worker thread panicked".into())));
+        } else if unstarted.contains(&index) {
+            trial.stop(Reason::MaxMemory.into());
+            trial.never_ran = trial.stats.states == 0;
+        }
+    }
+}
+
+/// A scope waits for its threads, so a panic in the host's progress callback must stop them.
+struct RaiseOnPanic<'a>(&'a Signals);
+
+impl Drop for RaiseOnPanic<'_> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.0.raise(Reason::Cancelled);
+        }
+    }
+}
+
+/// Whether another trial would gain nothing by going on. One that ends with `max_depth` or an
+/// unchecked failure has seen all that any could.
+fn ends_race(reason: Reason) -> bool {
+    !matches!(reason, Reason::MaxStates | Reason::MaxMemory | Reason::QueueBound | Reason::Capacity)
+}
+
+/// Which trial speaks for a race: the lowest, then the first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Standing {
+    Found,
+    Failed,
+    Exhausted,
+    Interrupted,
+    SawAll,
+    OutOfTime,
+    /// By the host, or by the trial that decided the race.
+    Cancelled,
+    OutOfBudget,
+}
+
+impl Standing {
+    pub fn of(halt: &Halt) -> Self {
+        match *halt {
+            Halt::Found(_) => Self::Found,
+            Halt::Failed(_) | Halt::Panicked(_) => Self::Failed,
+            Halt::Exhausted => Self::Exhausted,
+            Halt::Stopped(Reason::Interrupted) => Self::Interrupted,
+            Halt::Stopped(Reason::MaxSeconds) => Self::OutOfTime,
+            Halt::Stopped(Reason::Cancelled) => Self::Cancelled,
+            Halt::Stopped(reason) if ends_race(reason) => Self::SawAll,
+            Halt::Stopped(_) => Self::OutOfBudget,
+        }
+    }
+
+    fn of_outcome(outcome: &Outcome) -> Self {
+        match (outcome.verdict, outcome.reason) {
+            (Verdict::Found, _) => Self::Found,
+            (_, Some(reason)) => Self::of(&reason.into()),
+            (_, None) => Self::Exhausted,
+        }
+    }
+}
+
+/// A race whose trials the host runs itself, as in processes. [`check`](crate::check) needs none.
+///
+/// ```
+/// use tiebreak::{FnModel, Model, Options, Race, Verdict};
+///
+/// let model = FnModel::new(0u8, |&n, out| { out.push("next", &(n + 1)); }).goal(|&n| n == 9);
+/// let race = Race::new(model.declaration(), &Options::new().workers(3))?;
+/// let outcomes = race.trials().iter().map(|trial| tiebreak::check(&model, trial)).collect::<Result<_, _>>()?;
+/// let outcome = race.decide(outcomes, None);
+/// assert_eq!((outcome.verdict, outcome.total_stats.states), (Verdict::Found, 30));
+/// # Ok::<(), tiebreak::Error>(())
+/// ```
+pub struct Race(Plan);
+
+impl Race {
+    /// Checks the options, and draws a seed if they have none.
+    ///
+    /// # Errors
+    /// [`Error::Usage`], as from [`check`](crate::check).
+    pub fn new(declaration: &Declaration, options: &Options) -> Result<Self, Error> {
+        Plan::check(declaration, options).map(Self)
+    }
+
+    /// The options of each trial, with its seed and an equal share of `max_memory`.
+    pub fn trials(&self) -> Vec<Options> {
+        let workers = self.0.workers;
+        let max_memory = self.0.options.max_memory.map(|bytes| bytes.div_ceil(workers as u64));
+        (0..workers).map(|trial| Options { max_memory, ..self.0.trial_options(trial) }).collect()
+    }
+
+    /// Whether the other trials should be cancelled once one has ended like this.
+    pub fn is_decided_by(outcome: &Outcome) -> bool {
+        outcome.reason.is_none_or(ends_race)
+    }
+
+    /// The race's outcome, from those of its trials that came back. If the host cancelled them,
+    /// `stopped_for` says why.
+    pub fn decide(&self, outcomes: Vec<Outcome>, stopped_for: Option<Reason>) -> Outcome {
+        let total_stats = Stats::total(outcomes.iter().map(|outcome| outcome.stats));
+        let lost = || Outcome::new(Err(Reason::Cancelled), self.0.trial_options(0), total_stats);
+        let mut outcome =
+            outcomes.into_iter().min_by_key(Standing::of_outcome).unwrap_or_else(lost);
+        if outcome.reason == Some(Reason::Cancelled) {
+            outcome.reason = stopped_for.or(outcome.reason);
+        }
+        outcome.options.max_memory = self.0.options.max_memory;
+        outcome.options.max_seconds = self.0.options.max_seconds;
+        outcome.detail = outcome.reason.map(|reason| reason.explain(&outcome.options));
+        Outcome { total_stats, workers: self.0.workers, notes: self.0.notes.clone(), ..outcome }
+    }
+}

@@ -1,0 +1,234 @@
+//! Finds a state's id from its hash.
+//!
+//! A bucket is one cache line: eight tags and their eight ids. A tag is the top of a hash, and its
+//! own top bits choose the bucket. So doubling the table reads no state, and both reads and writes
+//! in order. A full bucket overflows into the next. Nothing is ever removed.
+
+use super::StateId;
+use crate::Reason;
+use crate::memory::{Account, Lease, Region, prefetch};
+use crate::watch::Watch;
+
+const SLOTS: usize = 8;
+const EMPTY: u32 = 0;
+const FIRST_BITS: u32 = 5;
+const MAX_BITS: u32 = 29;
+pub(super) const MAX_ENTRIES: usize = brim(1 << MAX_BITS);
+
+/// The table doubles at this many entries.
+const fn comfortable(buckets: usize) -> usize {
+    buckets * (SLOTS * 3 / 4)
+}
+
+/// If it cannot double, it goes on to this many.
+const fn brim(buckets: usize) -> usize {
+    buckets * SLOTS - buckets / 2
+}
+
+#[inline(always)]
+pub(super) fn tag(hash: u64) -> u32 {
+    (hash >> 32) as u32 | 1
+}
+
+/// Slots fill from the front.
+#[repr(C, align(64))]
+struct Bucket {
+    tags: [u32; SLOTS],
+    ids: [StateId; SLOTS],
+}
+
+impl Bucket {
+    /// One bit for each slot that holds `tag`.
+    #[cfg(all(target_arch = "x86_64", not(feature = "portable")))]
+    #[inline(always)]
+    fn matches(&self, tag: u32) -> u32 {
+        use std::arch::x86_64::*;
+        // SAFETY: every x86-64 has SSE2, and the tags are 32 aligned bytes.
+        unsafe {
+            let (tags, wanted) = (self.tags.as_ptr().cast::<__m128i>(), _mm_set1_epi32(tag as i32));
+            let half = |index| _mm_cmpeq_epi32(_mm_load_si128(tags.add(index)), wanted);
+            let shorts = _mm_packs_epi32(half(0), half(1));
+            _mm_movemask_epi8(_mm_packs_epi16(shorts, _mm_setzero_si128())) as u32
+        }
+    }
+
+    #[cfg(not(all(target_arch = "x86_64", not(feature = "portable"))))]
+    #[inline(always)]
+    fn matches(&self, tag: u32) -> u32 {
+        (0..SLOTS).fold(0, |bits, slot| bits | u32::from(self.tags[slot] == tag) << slot)
+    }
+}
+
+/// An empty slot in which a tag can be found again.
+#[derive(Clone, Copy)]
+pub(super) struct Vacancy {
+    bucket: usize,
+    slot: usize,
+}
+
+/// `2^bits` buckets.
+struct Buckets {
+    region: Region,
+    bits: u32,
+    _lease: Lease,
+}
+
+impl Buckets {
+    fn new(bits: u32, account: &Account) -> Result<Self, Reason> {
+        let bytes = size_of::<Bucket>().checked_mul(1 << bits).ok_or(Reason::MaxMemory)?;
+        let mut lease = account.lease();
+        lease.grow(bytes)?;
+        Ok(Self { region: Region::new(bytes)?, bits, _lease: lease })
+    }
+
+    #[inline(always)]
+    fn len(&self) -> usize {
+        1 << self.bits
+    }
+
+    #[inline(always)]
+    fn home(&self, tag: u32) -> usize {
+        (tag >> (32 - self.bits)) as usize
+    }
+
+    /// Indices wrap around.
+    #[inline(always)]
+    fn address(&self, index: usize) -> *mut Bucket {
+        self.region.start().cast::<Bucket>().wrapping_add(index & (self.len() - 1))
+    }
+
+    #[inline(always)]
+    fn at(&self, index: usize) -> &Bucket {
+        // SAFETY: the address is inside the region, which is aligned and starts out zeroed.
+        unsafe { &*self.address(index) }
+    }
+
+    #[inline(always)]
+    fn write(&mut self, Vacancy { bucket, slot }: Vacancy, tag: u32, id: StateId) {
+        // SAFETY: as in `at`, and `self` is borrowed exclusively.
+        let bucket = unsafe { &mut *self.address(bucket) };
+        bucket.tags[slot % SLOTS] = tag;
+        bucket.ids[slot % SLOTS] = id;
+    }
+
+    #[inline(always)]
+    fn find(&self, tag: u32, mut is_it: impl FnMut(StateId) -> bool) -> Result<StateId, Vacancy> {
+        let mut index = self.home(tag);
+        loop {
+            let bucket = self.at(index);
+            let mut candidates = bucket.matches(tag);
+            while candidates != 0 {
+                let id = bucket.ids[candidates.trailing_zeros() as usize % SLOTS];
+                if is_it(id) {
+                    return Ok(id);
+                }
+                candidates &= candidates - 1;
+            }
+            let empty = bucket.matches(EMPTY);
+            if empty != 0 {
+                return Err(Vacancy { bucket: index, slot: empty.trailing_zeros() as usize });
+            }
+            index += 1;
+        }
+    }
+
+    #[inline(always)]
+    fn vacancy(&self, tag: u32) -> Vacancy {
+        let mut index = self.home(tag);
+        while self.at(index).tags[SLOTS - 1] != EMPTY {
+            index += 1;
+        }
+        Vacancy { bucket: index, slot: self.at(index).matches(EMPTY).trailing_zeros() as usize }
+    }
+}
+
+pub(super) struct Table {
+    buckets: Buckets,
+    len: usize,
+    /// At this length, the table grows or refuses.
+    threshold: usize,
+    max_states: usize,
+    watch: Watch,
+    account: Account,
+}
+
+impl Table {
+    pub fn new(max_states: Option<u64>, watch: &Watch, account: &Account) -> Result<Self, Reason> {
+        let buckets = Buckets::new(FIRST_BITS, account)?;
+        let max_states = max_states.and_then(|max| max.try_into().ok()).unwrap_or(usize::MAX);
+        let threshold = comfortable(buckets.len()).min(max_states);
+        let (watch, account) = (watch.clone(), account.clone());
+        Ok(Self { buckets, len: 0, threshold, max_states, watch, account })
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, tag: u32) {
+        prefetch(self.buckets.address(self.buckets.home(tag)));
+    }
+
+    /// The first id with this tag in its own bucket, found without a branch.
+    #[inline(always)]
+    pub fn guess(&self, tag: u32) -> Option<StateId> {
+        let bucket = self.buckets.at(self.buckets.home(tag));
+        let candidates = bucket.matches(tag);
+        let id = bucket.ids[candidates.trailing_zeros() as usize % SLOTS];
+        (candidates != 0).then_some(id)
+    }
+
+    #[inline(always)]
+    pub fn find(&self, tag: u32, is_it: impl FnMut(StateId) -> bool) -> Result<StateId, Vacancy> {
+        self.buckets.find(tag, is_it)
+    }
+
+    /// Allows one more entry, and says where `vacancy` is after any growth.
+    #[inline(always)]
+    pub fn make_room(&mut self, tag: u32, vacancy: Vacancy) -> Result<Vacancy, Reason> {
+        if self.len < self.threshold {
+            return Ok(vacancy);
+        }
+        self.raise_threshold()?;
+        Ok(self.buckets.vacancy(tag))
+    }
+
+    /// Gives the next id to `tag`.
+    #[inline(always)]
+    pub fn fill(&mut self, vacancy: Vacancy, tag: u32) -> StateId {
+        let id = self.len as StateId;
+        self.buckets.write(vacancy, tag, id);
+        self.len += 1;
+        id
+    }
+
+    #[cold]
+    fn raise_threshold(&mut self) -> Result<(), Reason> {
+        if self.len >= self.max_states {
+            return Err(Reason::MaxStates);
+        }
+        let brim = brim(self.buckets.len());
+        let threshold = match self.double() {
+            Ok(()) => comfortable(self.buckets.len()),
+            Err(Reason::MaxMemory | Reason::Capacity) if self.len < brim => brim,
+            Err(reason) => return Err(reason),
+        };
+        self.threshold = threshold.min(self.max_states);
+        Ok(())
+    }
+
+    fn double(&mut self) -> Result<(), Reason> {
+        if self.buckets.bits == MAX_BITS {
+            return Err(Reason::Capacity);
+        }
+        let mut larger = Buckets::new(self.buckets.bits + 1, &self.account)?;
+        for index in 0..self.buckets.len() {
+            if index % 4096 == 0 {
+                self.watch.poll()?;
+            }
+            let Bucket { tags, ids } = self.buckets.at(index);
+            for (&tag, &id) in tags.iter().zip(ids).take_while(|&(&tag, _)| tag != EMPTY) {
+                larger.write(larger.vacancy(tag), tag, id);
+            }
+        }
+        self.buckets = larger;
+        Ok(())
+    }
+}

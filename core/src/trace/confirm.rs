@@ -1,0 +1,148 @@
+//! Replays a path against the model, and makes the trace from what the model says now.
+//!
+//! Nothing here comes from the search but the states and the property's name: no store, no hash
+//! and no parent pointer. A fault in the search therefore cannot produce a false trace.
+
+use super::{Contents, Trace};
+use crate::memory::{Account, Packed};
+use crate::model::{Caller, Fault};
+use crate::watch::Watch;
+use crate::{Arrival, Property, PropertyKind, Step, Successors};
+
+/// Asks a model about one state at a time, with labels.
+pub(super) struct Replayer<'a, 'm> {
+    caller: &'a mut Caller<'m>,
+    pub steps: Successors,
+    watch: Watch,
+    description: String,
+}
+
+impl<'a, 'm> Replayer<'a, 'm> {
+    pub fn new(caller: &'a mut Caller<'m>, watch: &Watch) -> Self {
+        let steps = Successors::new(caller.declaration.state_len, watch, &Account::unlimited());
+        Self { caller, steps, watch: watch.clone(), description: String::new() }
+    }
+
+    /// Fills `steps` with those that leave `state`, or with the initial states.
+    pub fn list_steps(&mut self, state: Option<&[u8]>) -> Result<(), Fault> {
+        self.watch.poll()?;
+        self.steps.truncate(0);
+        self.steps.begin(true);
+        match state {
+            Some(state) => self.caller.successors(state, &mut self.steps),
+            None => self.caller.initial_states(&mut self.steps),
+        }
+    }
+
+    /// The description of the state at `position` in `steps`.
+    pub fn describe(&mut self, position: usize) -> Result<&str, Fault> {
+        self.caller.describe(self.steps.state(position), &mut self.description)?;
+        Ok(&self.description)
+    }
+
+    /// Adds the step at `position` and its state to `trace`; only the state, if it is the first.
+    pub fn record(&mut self, position: usize, trace: &mut Contents) -> Result<(), Fault> {
+        self.describe(position)?;
+        if trace.descriptions.len() > 0 {
+            trace.push_step(self.steps.step(position), self.steps.label_at(position))?;
+        }
+        Ok(trace.push_state(&self.description, Some(self.steps.state(position)))?)
+    }
+
+    /// Calls every predicate and heuristic that a search might on `state`, whose steps are
+    /// listed, to see whether one fails.
+    pub fn ask_everything(&mut self, state: &[u8]) -> Result<(), Fault> {
+        let declaration = self.caller.declaration;
+        let dead_end = self.steps.len() + self.steps.failing().len() == 0;
+        for (index, property) in declaration.properties.iter().enumerate() {
+            match property.kind {
+                PropertyKind::Failure => {}
+                PropertyKind::Deadlock if !dead_end => {}
+                _ => _ = self.caller.holds(index, state)?,
+            }
+        }
+        for (index, heuristic) in declaration.heuristics.iter().enumerate() {
+            let memo = &mut vec![0; heuristic.memo_len];
+            self.caller.estimate(index, state, Arrival { from: None, memo })?;
+        }
+        Ok(())
+    }
+
+    /// Whether `state` violates a property that is not a failure.
+    pub fn violates(&mut self, property: &Property, state: &[u8]) -> Result<bool, Fault> {
+        let properties = &self.caller.declaration.properties;
+        let Some(index) = properties.iter().position(|known| known == property) else {
+            return Ok(false);
+        };
+        if property.kind == PropertyKind::Deadlock {
+            self.list_steps(Some(state))?;
+            if self.steps.len() + self.steps.failing().len() > 0 {
+                return Ok(false);
+            }
+        }
+        Ok(self.caller.holds(index, state)? == (property.kind == PropertyKind::Goal))
+    }
+}
+
+/// The trace along `path`, which must end in a violation of `property` if one is given. Of several
+/// steps between two states, it takes the cheapest.
+pub(crate) fn confirm(
+    caller: &mut Caller,
+    path: &Packed,
+    property: Option<&Property>,
+    watch: &Watch,
+) -> Result<Trace, Fault> {
+    let mut trace = Contents::new(&caller.declaration.name);
+    match follow(&mut Replayer::new(caller, watch), path, property, &mut trace) {
+        Ok(()) => Ok(trace.finish(property.cloned())),
+        Err(Fault::Failed(mut error)) if trace.descriptions.len() > 0 => {
+            error.trace = Some(trace.finish(None));
+            Err(Fault::Failed(error))
+        }
+        Err(fault) => Err(fault),
+    }
+}
+
+fn follow(
+    replayer: &mut Replayer,
+    path: &Packed,
+    property: Option<&Property>,
+    trace: &mut Contents,
+) -> Result<(), Fault> {
+    let cheaper = |a: Step, b: Step| a.cost().total_cmp(&b.cost());
+    let mut last = None;
+    for index in 0..path.len() {
+        replayer.list_steps(last)?;
+        let (steps, wanted) = (&replayer.steps, path.get(index));
+        let matching = steps.current().filter(|&position| steps.state(position) == wanted);
+        let position = matching.min_by(|&a, &b| cheaper(steps.step(a), steps.step(b)));
+        let position = position.ok_or_else(|| match index {
+            0 => unrepeatable("the initial state did not repeat"),
+            _ => unrepeatable(&format!("step {index} of {} did not repeat", path.len() - 1)),
+        })?;
+        replayer.record(position, trace)?;
+        last = Some(wanted);
+    }
+    let last = last.ok_or_else(|| Fault::broke("there is no path"))?;
+    let Some(property) = property else { return Ok(()) };
+    let name = &property.name;
+    if property.kind != PropertyKind::Failure {
+        return match replayer.violates(property, last)? {
+            true => Ok(()),
+            false => Err(unrepeatable(&format!("the answer of {name:?} did not repeat"))),
+        };
+    }
+    replayer.list_steps(Some(last))?;
+    let failing = replayer.steps.failing().iter().filter(|step| step.property == *name);
+    let failing = failing.min_by(|a, b| cheaper(a.step, b.step)).ok_or_else(|| {
+        unrepeatable(&format!("step {}, which failed with {name:?}, did not repeat", path.len()))
+    })?;
+    Ok(trace.push_step(failing.step, &failing.label)?)
+}
+
+fn unrepeatable(what: &str) -> Fault {
+    Fault::broke(format!(
+        "{what} when the trace was replayed, so the model is not deterministic: look for random \
+         numbers, clocks, data kept between calls, or uninitialised bytes in a state"
+    ))
+}

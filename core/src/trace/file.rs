@@ -1,0 +1,180 @@
+//! The JSON form of a trace, which `docs/traces.md` specifies.
+
+use std::borrow::Cow;
+use std::fs;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::{Contents, Trace, TraceStep};
+use crate::{Error, Property, PropertyKind, Reason, Step, VERSION};
+
+const FORMAT: &str = "tiebreak-trace";
+const FORMAT_VERSION: u64 = 1;
+
+/// Read first, so that a file of another kind or version is not reported by its odd fields.
+#[derive(Deserialize)]
+struct Identity {
+    format: Option<String>,
+    version: Option<u64>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct File<'a, Steps> {
+    format: Cow<'a, str>,
+    version: u64,
+    #[serde(default)]
+    tiebreak: Cow<'a, str>,
+    #[serde(default)]
+    model: Cow<'a, str>,
+    property: Option<Cow<'a, str>>,
+    kind: Option<PropertyKind>,
+    initial: Cow<'a, str>,
+    steps: Steps,
+}
+
+#[derive(Serialize, Deserialize)]
+struct FileStep<'a> {
+    label: Cow<'a, str>,
+    thread: Option<u32>,
+    cost: f64,
+    state: Option<Cow<'a, str>>,
+}
+
+impl<'a> From<TraceStep<'a>> for FileStep<'a> {
+    fn from(TraceStep { label, thread, cost, state, .. }: TraceStep<'a>) -> Self {
+        Self { label: label.into(), thread, cost, state: state.map(|s| s.description.into()) }
+    }
+}
+
+struct StepsOf<'a>(&'a Trace);
+
+impl Serialize for StepsOf<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.steps().map(FileStep::from))
+    }
+}
+
+impl Serialize for Trace {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let file = File {
+            format: FORMAT.into(),
+            version: FORMAT_VERSION,
+            tiebreak: VERSION.into(),
+            model: self.model().into(),
+            property: self.property().map(|property| property.name.as_str().into()),
+            kind: self.property().map(|property| property.kind),
+            initial: self.initial().description.into(),
+            steps: StepsOf(self),
+        };
+        file.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Trace {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        File::deserialize(deserializer)?.into_trace().map_err(serde::de::Error::custom)
+    }
+}
+
+impl File<'_, Vec<FileStep<'_>>> {
+    fn into_trace(self) -> Result<Trace, String> {
+        let too_large = |_: Reason| "it does not fit in memory".to_owned();
+        let property = match (self.property, self.kind) {
+            (Some(name), Some(kind)) => Some(Property::new(name, kind)),
+            (None, None) => None,
+            _ => return Err("\"property\" and \"kind\" must be given together".into()),
+        };
+        let fails = self.kind == Some(PropertyKind::Failure);
+        if fails && self.steps.last().is_none_or(|last| last.state.is_some()) {
+            return Err("a trace of kind \"failure\" must end in a step with no state".into());
+        }
+        let mut trace = Contents::new(&self.model);
+        trace.push_state(&self.initial, None).map_err(too_large)?;
+        for (number, saved) in (1..).zip(&self.steps) {
+            let step = Step::new(0).by_thread(saved.thread.unwrap_or(u32::MAX)).at_cost(saved.cost);
+            if !step.has_valid_cost() {
+                return Err(format!("step {number} has a negative cost"));
+            }
+            trace.push_step(step, &saved.label).map_err(too_large)?;
+            match &saved.state {
+                Some(description) => trace.push_state(description, None).map_err(too_large)?,
+                None if fails && number == self.steps.len() => {}
+                None => return Err(format!("step {number} has no state")),
+            }
+        }
+        Ok(trace.finish(property))
+    }
+}
+
+impl Trace {
+    /// The text that [`save`](Self::save) writes.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).unwrap_or_default()
+    }
+
+    /// Reads the text of a saved trace. Its states have no bytes until it is
+    /// [replayed](crate::replay).
+    ///
+    /// # Errors
+    /// [`Error::Format`], with the cause and the place.
+    pub fn from_json(text: &str) -> Result<Self, Error> {
+        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+        let invalid = |error| Error::Format(format!("not a valid trace: {error}"));
+        match serde_json::from_str(text).map_err(invalid)? {
+            Identity { format, .. } if format.as_deref() != Some(FORMAT) => {
+                Err(Error::Format(format!("not a trace: its \"format\" is not {FORMAT:?}")))
+            }
+            Identity { version: Some(version), .. } if version != FORMAT_VERSION => {
+                Err(Error::Format(format!(
+                    "the trace has format version {version}, and Tiebreak {VERSION} reads \
+                     version {FORMAT_VERSION}"
+                )))
+            }
+            _ => serde_json::from_str(text).map_err(invalid),
+        }
+    }
+
+    /// Writes the trace as JSON. A file that is already there is replaced only once the new one
+    /// is complete.
+    ///
+    /// # Errors
+    /// [`Error::Io`].
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
+        let path = path.as_ref();
+        self.write_file(path).map_err(|source| Error::Io { path: path.into(), source })
+    }
+
+    fn write_file(&self, path: &Path) -> io::Result<()> {
+        let write = |path: &Path| {
+            let mut file = BufWriter::new(fs::File::create(path)?);
+            serde_json::to_writer_pretty(&mut file, self)?;
+            file.write_all(b"\n")?;
+            file.flush()
+        };
+        // A link, a pipe or a device must be written through, not replaced.
+        if !fs::symlink_metadata(path).is_ok_and(|existing| existing.is_file()) {
+            return write(path);
+        }
+        let draft = path.with_file_name(format!(".tiebreak-{}.tmp", crate::random::draw_seed()));
+        write(&draft).and_then(|()| fs::rename(&draft, path)).inspect_err(|_| {
+            let _ = fs::remove_file(&draft);
+        })
+    }
+
+    /// Reads a saved trace, in UTF-8 or, after a byte-order mark, in UTF-16.
+    ///
+    /// # Errors
+    /// [`Error::Io`], or [`Error::Format`] with the file, the cause and the place.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        let bytes = fs::read(path).map_err(|source| Error::Io { path: path.into(), source })?;
+        let (text, encoding, malformed) = encoding_rs::UTF_8.decode(&bytes);
+        let trace = match malformed {
+            true => Err(Error::Format(format!("not a trace: it is not {} text", encoding.name()))),
+            false => Self::from_json(&text),
+        };
+        trace.map_err(|error| Error::Format(format!("{}: {error}", path.display())))
+    }
+}

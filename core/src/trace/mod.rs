@@ -1,0 +1,217 @@
+//! Traces: what they hold, how they are stored, and how they are checked against a model.
+
+mod confirm;
+mod file;
+mod replay;
+
+use std::fmt;
+use std::sync::Arc;
+
+pub(crate) use confirm::confirm;
+pub use replay::{replay, replay_path};
+
+use crate::memory::{Account, Lease, Packed};
+use crate::{Property, PropertyKind, Reason, Step};
+
+/// A path through a model, in the model's own words. Clones share their contents.
+///
+/// ```
+/// use tiebreak::{FnModel, Options, Trace, Verdict};
+///
+/// let model = FnModel::new(0u8, |&n, out| { out.push("next", &(n + 1)); }).goal(|&n| n == 2);
+/// let trace = tiebreak::check(&model, &Options::new())?.trace.unwrap();
+/// let states: Vec<_> = trace.steps().map(|step| step.state.unwrap().description).collect();
+/// assert_eq!(states, ["1", "2"]);
+///
+/// let loaded = Trace::from_json(&trace.to_json())?;
+/// assert_eq!(tiebreak::replay(&model, &loaded, None)?.verdict, Verdict::Found);
+/// # Ok::<(), tiebreak::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Trace(Arc<Contents>);
+
+/// A trace being built. It starts with a state, and steps and states then alternate.
+struct Contents {
+    model: String,
+    property: Option<Property>,
+    steps: Vec<Step>,
+    labels: Packed,
+    descriptions: Packed,
+    /// Empty in a trace that was loaded and not replayed.
+    states: Packed,
+    lease: Lease,
+}
+
+impl Contents {
+    fn new(model: &str) -> Self {
+        let account = Account::unlimited();
+        Self {
+            model: model.into(),
+            property: None,
+            steps: Vec::new(),
+            labels: Packed::new(&account),
+            descriptions: Packed::new(&account),
+            states: Packed::new(&account),
+            lease: account.lease(),
+        }
+    }
+
+    fn push_step(&mut self, step: Step, label: &str) -> Result<(), Reason> {
+        self.labels.push(label.as_bytes())?;
+        self.lease.push(&mut self.steps, step)
+    }
+
+    fn push_state(&mut self, description: &str, bytes: Option<&[u8]>) -> Result<(), Reason> {
+        self.descriptions.push(description.as_bytes())?;
+        bytes.map_or(Ok(()), |bytes| self.states.push(bytes))
+    }
+
+    fn finish(self, property: Option<Property>) -> Trace {
+        Trace(Arc::new(Self { property, ..self }))
+    }
+}
+
+/// A state on a [`Trace`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct TraceState<'a> {
+    /// The model's text for it.
+    pub description: &'a str,
+    /// The state itself, unless the trace was loaded and not replayed.
+    pub bytes: Option<&'a [u8]>,
+}
+
+/// A step of a [`Trace`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct TraceStep<'a> {
+    /// The model's name for it; empty if it gave none.
+    pub label: &'a str,
+    /// The model's number for it; 0 in a trace that was loaded and not replayed.
+    pub action: u32,
+    /// The thread that moved.
+    pub thread: Option<u32>,
+    /// What it cost.
+    pub cost: f64,
+    /// Where it led. A failing step, which is always the last, leads nowhere.
+    pub state: Option<TraceState<'a>>,
+}
+
+/// Only whole strings are packed.
+fn text(bytes: &[u8]) -> &str {
+    std::str::from_utf8(bytes).unwrap_or_default()
+}
+
+impl Trace {
+    /// The name of the model.
+    pub fn model(&self) -> &str {
+        &self.0.model
+    }
+
+    /// What the trace violates or reaches. The path to a failed callback has no property.
+    pub fn property(&self) -> Option<&Property> {
+        self.0.property.as_ref()
+    }
+
+    /// The number of steps.
+    pub fn len(&self) -> usize {
+        self.0.steps.len()
+    }
+
+    /// Whether the trace ends in the state that it starts in.
+    pub fn is_empty(&self) -> bool {
+        self.0.steps.is_empty()
+    }
+
+    /// The sum of the steps' costs.
+    pub fn cost(&self) -> f64 {
+        self.0.steps.iter().fold(0.0, |sum, step| sum + step.cost())
+    }
+
+    /// The state that the trace starts in.
+    pub fn initial(&self) -> TraceState<'_> {
+        self.state(0)
+    }
+
+    /// The step at `index`, from 0.
+    pub fn step(&self, index: usize) -> Option<TraceStep<'_>> {
+        (index < self.len()).then(|| self.step_at(index))
+    }
+
+    /// All steps, in order.
+    pub fn steps(&self) -> impl ExactSizeIterator<Item = TraceStep<'_>> + DoubleEndedIterator {
+        (0..self.len()).map(|index| self.step_at(index))
+    }
+
+    fn step_at(&self, index: usize) -> TraceStep<'_> {
+        let step = self.0.steps[index];
+        TraceStep {
+            label: text(self.0.labels.get(index)),
+            action: step.action(),
+            thread: step.thread(),
+            cost: step.cost(),
+            state: (index + 1 < self.0.descriptions.len()).then(|| self.state(index + 1)),
+        }
+    }
+
+    fn state(&self, index: usize) -> TraceState<'_> {
+        let bytes = (index < self.0.states.len()).then(|| self.0.states.get(index));
+        TraceState { description: text(self.0.descriptions.get(index)), bytes }
+    }
+
+    fn ends_in_failing_step(&self) -> bool {
+        self.property().is_some_and(|property| property.kind == PropertyKind::Failure)
+    }
+}
+
+impl fmt::Debug for Trace {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Trace");
+        fields.field("property", &self.property()).field("len", &self.len()).finish_non_exhaustive()
+    }
+}
+
+/// One line for each step. With a precision, as in `{:.20}`, only that many steps are shown, half
+/// from each end. Control characters in the model's texts are escaped.
+impl fmt::Display for Trace {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let shown = f.precision().unwrap_or(usize::MAX).min(self.len());
+        let hidden = shown / 2..self.len() - shown.div_ceil(2);
+        let visible = || (0..hidden.start).chain(hidden.end..self.len());
+        let name = |index| match self.step_at(index) {
+            TraceStep { thread: Some(thread), label, .. } => {
+                format!("[{thread}] {}", printable(label))
+            }
+            TraceStep { label, .. } => printable(label),
+        };
+        let digits = self.len().to_string().len();
+        let width =
+            visible().map(|index| name(index).chars().count()).max().unwrap_or(0).clamp(5, 48);
+
+        write!(f, "{:>digits$}  {:width$}  {}", 0, "start", printable(self.initial().description))?;
+        for index in visible() {
+            if index == hidden.end && !hidden.is_empty() {
+                write!(f, "\n{:digits$}  ... {} steps ...", "", hidden.len())?;
+            }
+            let target = match (self.step_at(index).state, self.property()) {
+                (Some(state), _) => printable(state.description),
+                (None, property) => {
+                    format!("fails: {}", printable(property.map_or("", |p| &p.name)))
+                }
+            };
+            write!(f, "\n{:>digits$}  {:width$}  {target}", index + 1, name(index))?;
+        }
+        Ok(())
+    }
+}
+
+fn printable(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for character in text.chars() {
+        match character.is_control() {
+            true => safe.extend(character.escape_debug()),
+            false => safe.push(character),
+        }
+    }
+    safe
+}

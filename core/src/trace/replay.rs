@@ -1,0 +1,263 @@
+//! Follows a saved trace through a model that may have changed since.
+
+use std::collections::BTreeSet;
+
+use super::confirm::Replayer;
+use super::{Contents, Trace, TraceStep, printable};
+use crate::memory::Account;
+use crate::model::{Caller, Fault};
+use crate::watch::{Signals, Watch};
+use crate::{Cancel, Error, Model, Options, Outcome, Property, Reason, Stats};
+
+/// Runs `trace` on `model` again. Steps are matched by label, thread and described state, so the
+/// model's byte layout and successor order may have changed.
+///
+/// The verdict is `found`, with a trace that holds the model's present states, if it still
+/// violates its property. If every step applies but nothing is violated, the verdict is
+/// `inconclusive` with [`Reason::TracePasses`].
+///
+/// # Errors
+/// [`Error::Mismatch`] names the first step that does not apply. [`Error::Usage`] means that the
+/// model lacks the property, and [`Error::Model`] that a callback failed.
+pub fn replay(model: &dyn Model, trace: &Trace, cancel: Option<Cancel>) -> Result<Outcome, Error> {
+    let (end, stats) = run(model, trace, true, cancel)?;
+    let end = end.and_then(|trace| match trace.property() {
+        Some(_) => Ok(Some(trace)),
+        None => Err(Reason::TracePasses),
+    });
+    Ok(Outcome::new(end, Options::new(), stats))
+}
+
+/// Follows the states of `trace`, and asks nothing of the last one. This gives the path to a
+/// failed callback its states back, where [`replay`] would fail again.
+///
+/// # Errors
+/// As for [`replay`].
+pub fn replay_path(model: &dyn Model, trace: &Trace) -> Result<Trace, Error> {
+    let stopped = |reason: Reason| Error::Usage(reason.explain(&Options::new()));
+    run(model, trace, false, None)?.0.map_err(stopped)
+}
+
+fn run(
+    model: &dyn Model,
+    saved: &Trace,
+    judge: bool,
+    cancel: Option<Cancel>,
+) -> Result<(Result<Trace, Reason>, Stats), Error> {
+    let declared = &model.declaration().properties;
+    let property = saved.property().filter(|_| !saved.ends_in_failing_step());
+    if let Some(Property { name, kind }) = property.filter(|wanted| !declared.contains(wanted)) {
+        let alike = declared.iter().filter(|known| known.kind == *kind);
+        return Err(Error::unknown(kind.name(), name, alike.map(|known| &*known.name)));
+    }
+    let mut caller = Caller::new(model)?;
+    let watch = Watch::new(&Signals::new(cancel.unwrap_or_default()));
+    let mut matcher = Matcher {
+        replayer: Replayer::new(&mut caller, &watch),
+        saved,
+        model: &model.declaration().name,
+        seen: Contents::new(""),
+        parents: Vec::new(),
+        layer: 0..0,
+        asked: None,
+        stats: Stats::default(),
+    };
+    let mut result = Err(Miss::Fault(Reason::Cancelled.into()));
+    model.enter(&mut || result = matcher.run(judge));
+    match result {
+        Ok(trace) => Ok((Ok(trace), matcher.stats)),
+        Err(Miss::Fault(Fault::Stopped(reason))) => Ok((Err(reason), matcher.stats)),
+        Err(Miss::Fault(Fault::Failed(mut error))) => {
+            let path = matcher.asked.and_then(|last| matcher.path_to(last).ok());
+            (error.trace, error.stats) = (path.map(|path| path.finish(None)), matcher.stats);
+            Err(error.into())
+        }
+        Err(Miss::Step(step, message)) => Err(Error::Mismatch { step, message }),
+    }
+}
+
+enum Miss {
+    Fault(Fault),
+    Step(usize, String),
+}
+
+impl<T: Into<Fault>> From<T> for Miss {
+    fn from(fault: T) -> Self {
+        Self::Fault(fault.into())
+    }
+}
+
+/// A description need not tell states apart, so every state that fits the trace so far is followed.
+struct Matcher<'a, 'm> {
+    replayer: Replayer<'a, 'm>,
+    saved: &'a Trace,
+    model: &'a str,
+    /// Every state that fitted, with the step to it. It is a pool and not a path.
+    seen: Contents,
+    parents: Vec<Option<usize>>,
+    /// The states in `seen` that fit the last step.
+    layer: std::ops::Range<usize>,
+    /// The state in `seen` that the model was last asked about.
+    asked: Option<usize>,
+    stats: Stats,
+}
+
+impl Matcher<'_, '_> {
+    fn run(&mut self, judge: bool) -> Result<Trace, Miss> {
+        self.list_steps(None)?;
+        self.keep_fitting(None, None, &mut BTreeSet::new())?;
+        self.next_layer(0)?;
+        for (index, step) in self.saved.steps().enumerate() {
+            if step.state.is_none() {
+                return self.end_in_failure(step);
+            }
+            let mut kept = BTreeSet::new();
+            for parent in self.layer.clone() {
+                self.list_steps(Some(parent))?;
+                self.keep_fitting(Some(parent), Some(step), &mut kept)?;
+            }
+            self.next_layer(index + 1)?;
+        }
+        for last in self.layer.clone().filter(|_| judge) {
+            self.asked = Some(last);
+            let Some(property) = self.saved.property() else {
+                self.list_steps(Some(last))?;
+                self.replayer.ask_everything(self.seen.states.get(last))?;
+                continue;
+            };
+            if self.replayer.violates(property, self.seen.states.get(last))? {
+                return Ok(self.path_to(last)?.finish(Some(property.clone())));
+            }
+        }
+        Ok(self.path_to(self.layer.start)?.finish(None))
+    }
+
+    fn list_steps(&mut self, state: Option<usize>) -> Result<(), Fault> {
+        self.asked = state;
+        self.replayer.list_steps(state.map(|state| self.seen.states.get(state)))?;
+        self.stats.expansions += u64::from(state.is_some());
+        self.stats.transitions += state.map_or(0, |_| self.replayer.steps.len() as u64);
+        Ok(())
+    }
+
+    /// Adds the listed states that fit `wanted`, or the initial state, to the next layer. Where
+    /// steps differ in cost alone, the one nearest to the saved cost is taken.
+    fn keep_fitting(
+        &mut self,
+        parent: Option<usize>,
+        wanted: Option<TraceStep>,
+        kept: &mut BTreeSet<Vec<u8>>,
+    ) -> Result<(), Miss> {
+        let steps = &self.replayer.steps;
+        let mut named: Vec<_> = steps.current().collect();
+        if let Some(wanted) = wanted {
+            named.retain(|&at| is_named(wanted, steps.label_at(at), steps.step(at).thread()));
+            let gap = |at: usize| (steps.step(at).cost() - wanted.cost).abs();
+            named.sort_by(|&a, &b| gap(a).total_cmp(&gap(b)));
+        }
+        let target = wanted.and_then(|step| step.state).unwrap_or(self.saved.initial());
+        for position in named {
+            if self.replayer.describe(position)? != target.description {
+                continue;
+            }
+            let steps = &self.replayer.steps;
+            if kept.insert(steps.state(position).to_vec()) {
+                self.seen.push_step(steps.step(position), steps.label_at(position))?;
+                self.seen.push_state(target.description, Some(steps.state(position)))?;
+                self.seen.lease.push(&mut self.parents, parent)?;
+                self.stats.states += 1;
+            }
+        }
+        Ok(())
+    }
+
+    fn next_layer(&mut self, step: usize) -> Result<(), Miss> {
+        self.layer = self.layer.end..self.parents.len();
+        if self.layer.is_empty() { Err(self.mismatch(step)?) } else { Ok(()) }
+    }
+
+    fn end_in_failure(&mut self, wanted: TraceStep) -> Result<Trace, Miss> {
+        let property = self.saved.property();
+        let mut passes = false;
+        for last in self.layer.clone() {
+            self.list_steps(Some(last))?;
+            let steps = &self.replayer.steps;
+            passes |= steps
+                .current()
+                .any(|at| is_named(wanted, steps.label_at(at), steps.step(at).thread()));
+            let failing = steps.failing().iter().filter(|failing| {
+                property.is_some_and(|property| property.name == failing.property)
+                    && is_named(wanted, &failing.label, failing.step.thread())
+            });
+            if let Some(failing) = failing.min_by(|a, b| a.step.cost().total_cmp(&b.step.cost())) {
+                let mut trace = self.path_to(last)?;
+                trace.push_step(failing.step, &failing.label)?;
+                return Ok(trace.finish(property.cloned()));
+            }
+        }
+        match passes {
+            true => Ok(self.path_to(self.layer.start)?.finish(None)),
+            false => Err(self.mismatch(self.saved.len())?),
+        }
+    }
+
+    fn path_to(&self, last: usize) -> Result<Contents, Reason> {
+        let (mut order, mut lease) = (Vec::new(), Account::unlimited().lease());
+        for index in std::iter::successors(Some(last), |&index| self.parents[index]) {
+            lease.push(&mut order, index)?;
+        }
+        let (mut trace, seen) = (Contents::new(self.model), &self.seen);
+        for &index in order.iter().rev() {
+            if self.parents[index].is_some() {
+                trace.push_step(seen.steps[index], super::text(seen.labels.get(index)))?;
+            }
+            let description = super::text(seen.descriptions.get(index));
+            trace.push_state(description, Some(seen.states.get(index)))?;
+        }
+        Ok(trace)
+    }
+
+    /// Says what `step` was, and what the model offered in its place.
+    fn mismatch(&mut self, step: usize) -> Result<Miss, Fault> {
+        const LISTED: usize = 6;
+        let wanted = step.checked_sub(1).and_then(|index| self.saved.step(index));
+        let steps = &self.replayer.steps;
+        let namesake = steps.current().find(|&at| {
+            wanted
+                .is_none_or(|wanted| is_named(wanted, steps.label_at(at), steps.step(at).thread()))
+        });
+        let failing = steps.failing().iter().map(|failing| {
+            format!(
+                "{} failing with {:?}",
+                name(&failing.label, failing.step.thread()),
+                failing.property
+            )
+        });
+        let names = steps.current().map(|at| name(steps.label_at(at), steps.step(at).thread()));
+        let mut offered: Vec<_> = names.chain(failing).take(LISTED + 1).collect();
+        offered.iter_mut().skip(LISTED).for_each(|more| *more = "...".into());
+
+        let target = wanted.map_or(Some(self.saved.initial()), |step| step.state);
+        let why = match namesake.zip(target) {
+            Some((position, target)) => format!(
+                "the trace has {} there, but the model has {}",
+                printable(target.description),
+                printable(self.replayer.describe(position)?)
+            ),
+            None if offered.is_empty() => "the model has no step there".into(),
+            None => format!("the model's steps there are {}", offered.join(", ")),
+        };
+        let what = wanted.map_or("the initial state".into(), |wanted| {
+            format!("step {step} of {}, {},", self.saved.len(), name(wanted.label, wanted.thread))
+        });
+        Ok(Miss::Step(step, format!("{what} does not apply: {why}")))
+    }
+}
+
+fn is_named(wanted: TraceStep, label: &str, thread: Option<u32>) -> bool {
+    wanted.label == label && wanted.thread == thread
+}
+
+fn name(label: &str, thread: Option<u32>) -> String {
+    thread.map_or(format!("{label:?}"), |thread| format!("{label:?} of thread {thread}"))
+}

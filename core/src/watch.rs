@@ -1,0 +1,181 @@
+//! Stopping a search from outside: cancellation, the deadline and the end of a race.
+//!
+//! The flags here carry no other data, so every access is `Relaxed`.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::thread::{self, ThreadId};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use crate::Reason;
+
+/// How often a worker reads the real clock.
+const LOOK_INTERVAL: Duration = Duration::from_millis(5);
+/// How often a [`Cancel`]'s probe runs. It may be slow: Python's has to take the GIL.
+pub(crate) const PROBE_INTERVAL: Duration = Duration::from_millis(50);
+
+/// Stops searches from another thread. Clones share one flag, which stays set.
+///
+/// ```
+/// use tiebreak::{Cancel, FnModel, Options, Reason};
+///
+/// let endless = FnModel::new(0u64, |n, out| { out.push("next", &(n + 1)); }).goal(|_| false);
+/// let cancel = Cancel::new();
+/// let options = Options::new().cancel(cancel.clone());
+/// std::thread::spawn(move || cancel.cancel());
+/// assert_eq!(tiebreak::check(&endless, &options)?.reason, Some(Reason::Cancelled));
+/// # Ok::<(), tiebreak::Error>(())
+/// ```
+#[derive(Clone, Default)]
+pub struct Cancel(Arc<CancelState>);
+
+type Probe = Box<dyn Fn() -> Option<Reason> + Send + Sync>;
+
+#[derive(Default)]
+struct CancelState {
+    cancelled: AtomicBool,
+    probe: Option<Probe>,
+}
+
+impl Cancel {
+    /// A token that is not yet cancelled.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// A token for a host that has to poll, as for signals. About twenty times a second, the
+    /// thread that runs the search calls `probe`, and stops with the reason that it returns.
+    pub fn with_probe(probe: impl Fn() -> Option<Reason> + Send + Sync + 'static) -> Self {
+        Self(Arc::new(CancelState { probe: Some(Box::new(probe)), ..Default::default() }))
+    }
+
+    /// Stops every search that holds this token. Safe in a signal handler.
+    pub fn cancel(&self) {
+        self.0.cancelled.store(true, Relaxed);
+    }
+
+    /// Whether [`cancel`](Self::cancel) was called.
+    pub fn is_cancelled(&self) -> bool {
+        self.0.cancelled.load(Relaxed)
+    }
+}
+
+impl fmt::Debug for Cancel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Cancel").field(&self.is_cancelled()).finish()
+    }
+}
+
+/// What the workers of one call watch together.
+pub(crate) struct Signals {
+    cancel: Cancel,
+    raised: AtomicBool,
+    schedule: Mutex<Schedule>,
+}
+
+struct Schedule {
+    caller: ThreadId,
+    deadline: Option<Instant>,
+    next_probe: Instant,
+    reason: Option<Reason>,
+}
+
+impl Signals {
+    pub fn new(cancel: Cancel) -> Arc<Self> {
+        let schedule = Schedule {
+            caller: thread::current().id(),
+            deadline: None,
+            next_probe: Instant::now() + PROBE_INTERVAL,
+            reason: None,
+        };
+        Arc::new(Self { cancel, raised: AtomicBool::new(false), schedule: Mutex::new(schedule) })
+    }
+
+    /// Starts a slice on this thread.
+    pub fn resume(&self, time_left: Option<Duration>) {
+        let mut schedule = self.schedule.lock();
+        schedule.caller = thread::current().id();
+        schedule.deadline = time_left.and_then(|left| Instant::now().checked_add(left));
+    }
+
+    /// Stops all workers. The first reason stands.
+    pub fn raise(&self, reason: Reason) {
+        self.schedule.lock().reason.get_or_insert(reason);
+        self.raised.store(true, Relaxed);
+    }
+
+    pub fn look(&self) -> Result<(), Reason> {
+        let now = Instant::now();
+        let mut schedule = self.schedule.lock();
+        if let Some(reason) = schedule.reason {
+            return Err(reason);
+        }
+        let probe = self.cancel.0.probe.as_ref();
+        let due = now >= schedule.next_probe && schedule.caller == thread::current().id();
+        if due {
+            schedule.next_probe = now + PROBE_INTERVAL;
+        }
+        let late = schedule.deadline.is_some_and(|deadline| now >= deadline);
+        drop(schedule);
+
+        let cancelled = self.cancel.is_cancelled().then_some(Reason::Cancelled);
+        let reason = cancelled
+            .or_else(|| probe.filter(|_| due).and_then(|probe| probe()))
+            .or(late.then_some(Reason::MaxSeconds));
+        reason.inspect(|&reason| self.raise(reason)).map_or(Ok(()), Err)
+    }
+}
+
+/// One worker's view of the [`Signals`], cheap enough to poll around every callback.
+#[derive(Clone)]
+pub(crate) struct Watch {
+    signals: Arc<Signals>,
+    next_look: Duration,
+    looked: bool,
+}
+
+impl Watch {
+    pub fn new(signals: &Arc<Signals>) -> Self {
+        Self { signals: signals.clone(), next_look: Duration::ZERO, looked: false }
+    }
+
+    #[inline]
+    pub fn poll(&mut self) -> Result<(), Reason> {
+        let signals = &*self.signals;
+        let flagged = signals.raised.load(Relaxed) | signals.cancel.is_cancelled();
+        if !flagged && coarse_clock() < self.next_look { Ok(()) } else { self.look() }
+    }
+
+    #[cold]
+    fn look(&mut self) -> Result<(), Reason> {
+        self.next_look = coarse_clock() + LOOK_INTERVAL;
+        self.looked = true;
+        self.signals.look()
+    }
+
+    /// True every few milliseconds.
+    #[inline]
+    pub fn take_tick(&mut self) -> bool {
+        std::mem::take(&mut self.looked)
+    }
+}
+
+/// A clock that is cheap to read every time. Counting callbacks between readings would not do:
+/// a model that turns slow would overrun its deadline.
+#[cfg(all(target_os = "linux", not(feature = "portable")))]
+#[inline]
+fn coarse_clock() -> Duration {
+    let mut now = libc::timespec::default();
+    // SAFETY: `now` is a valid place for the result.
+    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC_COARSE, &mut now) };
+    Duration::new(now.tv_sec as u64, now.tv_nsec as u32)
+}
+
+#[cfg(not(all(target_os = "linux", not(feature = "portable"))))]
+fn coarse_clock() -> Duration {
+    static START: std::sync::LazyLock<Instant> = std::sync::LazyLock::new(Instant::now);
+    START.elapsed()
+}

@@ -1,0 +1,77 @@
+//! Statuses and error objects.
+
+use std::ffi::{CString, c_char};
+use std::ptr::null;
+
+use tiebreak::Error;
+
+use crate::boundary::{c_string, free, get, pointer};
+use crate::result::tb_stats;
+use crate::trace::tb_trace;
+
+/// Whether a call worked. Later versions may add errors.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub enum tb_status {
+    /// It did. A search that ran out of a budget has worked, too.
+    TB_OK = 0,
+    /// A null pointer, or a wrong option or definition.
+    TB_ERROR_USAGE = 1,
+    /// A callback failed, broke a rule or did not repeat itself.
+    TB_ERROR_MODEL = 2,
+    /// A file could not be read or written, or is not a trace.
+    TB_ERROR_FILE = 3,
+    /// A trace does not apply to the model.
+    TB_ERROR_MISMATCH = 4,
+    /// A fault in Tiebreak.
+    TB_ERROR_INTERNAL = 5,
+}
+
+/// Why a call failed. Threads may share it.
+pub struct tb_error {
+    pub(crate) status: tb_status,
+    message: CString,
+    trace: Option<tb_trace>,
+    stats: Option<tb_stats>,
+}
+
+impl tb_error {
+    pub(crate) fn new(error: Error) -> Self {
+        let message = c_string(error.to_string());
+        let (status, failure) = match error {
+            Error::Usage(_) => (tb_status::TB_ERROR_USAGE, None),
+            Error::Model(failure) => (tb_status::TB_ERROR_MODEL, Some(failure)),
+            Error::Format(_) | Error::Io { .. } => (tb_status::TB_ERROR_FILE, None),
+            Error::Mismatch { .. } => (tb_status::TB_ERROR_MISMATCH, None),
+            _ => (tb_status::TB_ERROR_INTERNAL, None),
+        };
+        let stats = failure.as_ref().map(|failure| failure.stats.into());
+        let trace = failure.and_then(|failure| failure.trace).map(tb_trace::new);
+        Self { status, message, trace, stats }
+    }
+}
+
+/// The cause and the place. Never null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_error_message(error: *const tb_error) -> *const c_char {
+    get!(error, c"no error".as_ptr(), error.message.as_ptr())
+}
+
+/// After TB_ERROR_MODEL, the path to the state at which the model failed, if there is one.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_error_trace(error: *const tb_error) -> *const tb_trace {
+    get!(error, null(), pointer(error.trace.as_ref()))
+}
+
+/// After TB_ERROR_MODEL, the work done until then.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_error_stats(error: *const tb_error) -> *const tb_stats {
+    get!(error, null(), pointer(error.stats.as_ref()))
+}
+
+/// Frees an error.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_error_free(error: *mut tb_error) {
+    // SAFETY: the header's conventions.
+    unsafe { free(error) }
+}

@@ -1,0 +1,243 @@
+//! Reading the results of searches.
+
+use std::ffi::{CString, c_char};
+use std::ptr::{null, null_mut};
+
+use tiebreak::{Exploration, Options, Outcome, Reason, Stats, Verdict};
+
+use crate::boundary::{boxed, c_pointer, c_string, free, get, pointer};
+use crate::options::tb_options;
+use crate::trace::tb_trace;
+
+/// The answer of a search.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub enum tb_verdict {
+    /// There is a replayed trace to a violation or goal.
+    TB_FOUND = 1,
+    /// Every reachable state was checked, and there is none.
+    TB_EXHAUSTED = 2,
+    /// None was found, but there may be one.
+    TB_INCONCLUSIVE = 3,
+}
+
+/// How much work was done. Only the library makes these, and later versions may append fields.
+#[repr(C)]
+pub struct tb_stats {
+    /// Distinct states stored. "walk" and "idastar" count visits.
+    pub states: u64,
+    /// Successors generated.
+    pub transitions: u64,
+    /// States whose successors were generated.
+    pub expansions: u64,
+    /// Expansions that gave no step. In an exploration, these are the deadlocks.
+    pub dead_ends: u64,
+    /// Failing steps generated.
+    pub failing_steps: u64,
+    /// Entries that a full frontier dropped.
+    pub dropped: u64,
+    /// Time spent searching.
+    pub seconds: f64,
+    /// The most bytes that the engine held at once.
+    pub peak_memory: u64,
+}
+
+impl From<Stats> for tb_stats {
+    fn from(stats: Stats) -> Self {
+        let Stats { states, transitions, expansions, dead_ends, failing_steps, dropped, .. } =
+            stats;
+        let Stats { seconds, peak_memory, .. } = stats;
+        Self {
+            states,
+            transitions,
+            expansions,
+            dead_ends,
+            failing_steps,
+            dropped,
+            seconds,
+            peak_memory,
+        }
+    }
+}
+
+/// What results and explorations both say of their run.
+struct Account {
+    reason: Option<CString>,
+    detail: Option<CString>,
+    notes: Vec<CString>,
+    stats: tb_stats,
+}
+
+impl Account {
+    fn new(reason: Option<Reason>, detail: Option<String>, notes: &[String], stats: Stats) -> Self {
+        Self {
+            reason: reason.map(|reason| c_string(reason.name())),
+            detail: detail.map(c_string),
+            notes: notes.iter().map(c_string).collect(),
+            stats: stats.into(),
+        }
+    }
+}
+
+/// The result of a search or a replay. Threads may share it.
+pub struct tb_result {
+    verdict: tb_verdict,
+    account: Account,
+    property: Option<CString>,
+    trace: Option<tb_trace>,
+    options: Options,
+    workers: usize,
+    total_stats: tb_stats,
+}
+
+impl tb_result {
+    pub(crate) fn new(outcome: Outcome) -> Self {
+        Self {
+            verdict: match outcome.verdict {
+                Verdict::Found => tb_verdict::TB_FOUND,
+                Verdict::Exhausted => tb_verdict::TB_EXHAUSTED,
+                Verdict::Inconclusive => tb_verdict::TB_INCONCLUSIVE,
+            },
+            account: Account::new(outcome.reason, outcome.detail, &outcome.notes, outcome.stats),
+            property: outcome.property.map(c_string),
+            trace: outcome.trace.map(tb_trace::new),
+            options: outcome.options,
+            workers: outcome.workers,
+            total_stats: outcome.total_stats.into(),
+        }
+    }
+}
+
+/// The verdict; TB_INCONCLUSIVE for null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_result_verdict(result: *const tb_result) -> tb_verdict {
+    get!(result, tb_verdict::TB_INCONCLUSIVE, result.verdict)
+}
+
+/// Why the verdict is inconclusive, as a word such as "max_states"; otherwise null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_result_reason(result: *const tb_result) -> *const c_char {
+    get!(result, null(), c_pointer(result.account.reason.as_ref()))
+}
+
+/// The reason as a sentence, or null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_result_detail(result: *const tb_result) -> *const c_char {
+    get!(result, null(), c_pointer(result.account.detail.as_ref()))
+}
+
+/// The name of the property that was found violated, or "goal"; otherwise null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_result_property(result: *const tb_result) -> *const c_char {
+    get!(result, null(), c_pointer(result.property.as_ref()))
+}
+
+/// The replayed trace if the verdict is TB_FOUND; otherwise null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_result_trace(result: *const tb_result) -> *const tb_trace {
+    get!(result, null(), pointer(result.trace.as_ref()))
+}
+
+/// The seed of the deciding trial.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_result_seed(result: *const tb_result) -> u64 {
+    get!(result, 0, result.options.seed.unwrap_or(0))
+}
+
+/// How many workers ran. If that is fewer than were asked for, a note says why.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_result_workers(result: *const tb_result) -> usize {
+    get!(result, 0, result.workers)
+}
+
+/// Where the search departed from what was asked, from index 0; null after the last note.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_result_note(result: *const tb_result, index: usize) -> *const c_char {
+    get!(result, null(), c_pointer(result.account.notes.get(index)))
+}
+
+/// The work of the deciding trial.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_result_stats(result: *const tb_result) -> *const tb_stats {
+    get!(result, null(), &result.account.stats)
+}
+
+/// The work of all trials.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_result_total_stats(result: *const tb_result) -> *const tb_stats {
+    get!(result, null(), &result.total_stats)
+}
+
+/// Makes the options that repeat the deciding trial alone. The caller frees them.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_options_from_result(result: *const tb_result) -> *mut tb_options {
+    get!(result, null_mut(), boxed(tb_options::new(result.options.clone())))
+}
+
+/// Frees a result, with its trace.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_result_free(result: *mut tb_result) {
+    // SAFETY: the header's conventions.
+    unsafe { free(result) }
+}
+
+/// The counts from tb_explore. Threads may share them.
+pub struct tb_exploration {
+    account: Account,
+    levels: Vec<u64>,
+}
+
+impl tb_exploration {
+    pub(crate) fn new(
+        Exploration { reason, detail, notes, stats, levels, .. }: Exploration,
+    ) -> Self {
+        Self { account: Account::new(reason, detail, &notes, stats), levels }
+    }
+}
+
+/// Whether every reachable state was expanded, so that the counts are the model's.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_exploration_complete(exploration: *const tb_exploration) -> bool {
+    get!(exploration, false, exploration.account.reason.is_none())
+}
+
+/// Why it is not complete, as in tb_result_reason; otherwise null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_exploration_reason(
+    exploration: *const tb_exploration,
+) -> *const c_char {
+    get!(exploration, null(), c_pointer(exploration.account.reason.as_ref()))
+}
+
+/// As tb_result_note.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_exploration_note(
+    exploration: *const tb_exploration,
+    index: usize,
+) -> *const c_char {
+    get!(exploration, null(), c_pointer(exploration.account.notes.get(index)))
+}
+
+/// The counts.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_exploration_stats(
+    exploration: *const tb_exploration,
+) -> *const tb_stats {
+    get!(exploration, null(), &exploration.account.stats)
+}
+
+/// How many states lie `depth` steps from the initial ones; 0 after the last level.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_exploration_level(
+    exploration: *const tb_exploration,
+    depth: usize,
+) -> u64 {
+    get!(exploration, 0, exploration.levels.get(depth).copied().unwrap_or(0))
+}
+
+/// Frees an exploration.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_exploration_free(exploration: *mut tb_exploration) {
+    // SAFETY: the header's conventions.
+    unsafe { free(exploration) }
+}

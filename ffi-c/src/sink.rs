@@ -1,0 +1,108 @@
+//! The objects that C callbacks write to. Each starts with the struct that C sees.
+
+use std::ffi::{CStr, c_char, c_void};
+
+use tiebreak::{Step, Successors};
+
+use crate::definition::{TB_NO_THREAD, tb_sink, tb_text};
+
+#[repr(C)]
+pub(crate) struct Sink<'a> {
+    public: tb_sink,
+    out: &'a mut Successors,
+}
+
+impl<'a> Sink<'a> {
+    #[inline]
+    pub fn new(out: &'a mut Successors) -> Self {
+        Self { public: tb_sink { size: size_of::<tb_sink>(), emit, fail }, out }
+    }
+
+    #[inline]
+    pub fn as_c(&mut self) -> *mut tb_sink {
+        std::ptr::from_mut(self).cast()
+    }
+}
+
+#[inline]
+fn step(action: u32, thread: i32, cost: f64) -> Step {
+    Step::new(action).by_thread(thread as u32).at_cost(cost)
+}
+
+pub(crate) fn c_thread(thread: Option<u32>) -> i32 {
+    thread.map_or(TB_NO_THREAD, |thread| thread as i32)
+}
+
+const NEGATIVE_THREAD: &str = "gave a negative thread other than TB_NO_THREAD";
+
+/// The function behind `tb_emit_step`, for languages that cannot read the header.
+///
+/// # Safety
+/// `sink` is null or the one that the running callback got, and `state` is null or `size` bytes.
+pub unsafe extern "C" fn emit(
+    sink: *mut tb_sink,
+    state: *const c_void,
+    size: usize,
+    action: u32,
+    thread: i32,
+    cost: f64,
+) -> bool {
+    // SAFETY: every `tb_sink` is the start of a `Sink` that nothing else is using.
+    let Some(Sink { out, .. }) = (unsafe { sink.cast::<Sink>().as_mut() }) else { return false };
+    if state.is_null() || size > isize::MAX as usize || thread < TB_NO_THREAD {
+        return match (thread < TB_NO_THREAD, size) {
+            (true, _) => out.reject(NEGATIVE_THREAD),
+            (_, 0) => out.push(step(action, thread, cost), &[]),
+            _ if state.is_null() => out.reject("gave a null state"),
+            _ => out.reject("gave a state of negative size"),
+        };
+    }
+    // SAFETY: the caller's promise. The bytes are read only if the size is one that is allowed.
+    out.push(step(action, thread, cost), unsafe { std::slice::from_raw_parts(state.cast(), size) })
+}
+
+/// The function behind `tb_fail`, for languages that cannot read the header.
+///
+/// # Safety
+/// `sink` is null or the one that the running callback got, and `property` is null or a C string.
+pub unsafe extern "C" fn fail(
+    sink: *mut tb_sink,
+    property: *const c_char,
+    action: u32,
+    thread: i32,
+    cost: f64,
+) -> bool {
+    // SAFETY: as in `emit`.
+    let Some(Sink { out, .. }) = (unsafe { sink.cast::<Sink>().as_mut() }) else { return false };
+    if property.is_null() {
+        return out.reject("gave a failing step with a null property");
+    }
+    if thread < TB_NO_THREAD {
+        return out.reject(NEGATIVE_THREAD);
+    }
+    // SAFETY: the caller's promise.
+    out.fail(step(action, thread, cost), &unsafe { CStr::from_ptr(property) }.to_string_lossy())
+}
+
+#[repr(C)]
+pub(crate) struct Text {
+    public: tb_text,
+    bytes: Vec<u8>,
+}
+
+impl Text {
+    /// What `print` wrote, if it succeeded.
+    pub fn collect(print: impl FnOnce(*mut tb_text) -> bool) -> Option<String> {
+        let mut text =
+            Self { public: tb_text { size: size_of::<tb_text>(), append }, bytes: Vec::new() };
+        print((&raw mut text).cast()).then(|| String::from_utf8_lossy(&text.bytes).into_owned())
+    }
+}
+
+unsafe extern "C" fn append(text: *mut tb_text, bytes: *const c_char, length: usize) -> bool {
+    // SAFETY: every `tb_text` is the start of a `Text`, and C passes `length` bytes.
+    let parts =
+        unsafe { (text.cast::<Text>().as_mut(), crate::boundary::array(bytes.cast(), length, "")) };
+    let (Some(text), Ok(bytes)) = parts else { return false };
+    text.bytes.try_reserve(length).map(|()| text.bytes.extend_from_slice(bytes)).is_ok()
+}

@@ -1,0 +1,145 @@
+//! Reading, saving and loading traces.
+
+use std::ffi::{CString, c_char, c_void};
+use std::ptr::null;
+use std::sync::OnceLock;
+
+use tiebreak::{Trace, TraceState};
+
+use crate::TB_NO_THREAD;
+use crate::boundary::{borrow, c_pointer, c_string, create, file_path, free, get, guard};
+use crate::error::{tb_error, tb_status};
+use crate::sink::c_thread;
+
+/// A path through a model. Step `i` leads from state `i` to state `i + 1`; a failing step, which
+/// is always the last, leads to none. Threads may share a trace.
+pub struct tb_trace {
+    pub(crate) trace: Trace,
+    labels: OnceLock<Vec<CString>>,
+    descriptions: OnceLock<Vec<CString>>,
+    text: OnceLock<CString>,
+}
+
+impl tb_trace {
+    pub(crate) fn new(trace: Trace) -> Self {
+        Self {
+            trace,
+            labels: OnceLock::new(),
+            descriptions: OnceLock::new(),
+            text: OnceLock::new(),
+        }
+    }
+
+    fn state(&self, index: usize) -> Option<TraceState<'_>> {
+        match index.checked_sub(1) {
+            Some(step) => self.trace.step(step)?.state,
+            None => Some(self.trace.initial()),
+        }
+    }
+}
+
+/// The number of steps.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_trace_length(trace: *const tb_trace) -> usize {
+    get!(trace, 0, trace.trace.len())
+}
+
+/// The sum of the steps' costs.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_trace_cost(trace: *const tb_trace) -> f64 {
+    get!(trace, 0.0, trace.trace.cost())
+}
+
+/// The whole trace, with one line for each step.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_trace_text(trace: *const tb_trace) -> *const c_char {
+    get!(trace, null(), trace.text.get_or_init(|| c_string(trace.trace.to_string())).as_ptr())
+}
+
+/// A step's label, or null if there is no such step.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_trace_step_label(
+    trace: *const tb_trace,
+    index: usize,
+) -> *const c_char {
+    get!(trace, null(), {
+        let all = || trace.trace.steps().map(|step| c_string(step.label)).collect();
+        c_pointer(trace.labels.get_or_init(all).get(index))
+    })
+}
+
+/// A step's action. A loaded trace has none until it is replayed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_trace_step_action(trace: *const tb_trace, index: usize) -> u32 {
+    get!(trace, 0, trace.trace.step(index).map_or(0, |step| step.action))
+}
+
+/// A step's thread, or TB_NO_THREAD.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_trace_step_thread(trace: *const tb_trace, index: usize) -> i32 {
+    get!(trace, TB_NO_THREAD, c_thread(trace.trace.step(index).and_then(|step| step.thread)))
+}
+
+/// A step's cost.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_trace_step_cost(trace: *const tb_trace, index: usize) -> f64 {
+    get!(trace, 0.0, trace.trace.step(index).map_or(0.0, |step| step.cost))
+}
+
+/// A state's description, or null if there is no such state.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_trace_state_text(
+    trace: *const tb_trace,
+    index: usize,
+) -> *const c_char {
+    get!(trace, null(), {
+        let all =
+            || (0..).map_while(|at| trace.state(at)).map(|s| c_string(s.description)).collect();
+        c_pointer(trace.descriptions.get_or_init(all).get(index))
+    })
+}
+
+/// A state's bytes, which are not aligned: copy them out with memcpy. Null if there is no such
+/// state, or if the trace was loaded and not replayed. `size` may be null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_trace_state(
+    trace: *const tb_trace,
+    index: usize,
+    size: *mut usize,
+) -> *const c_void {
+    let bytes = get!(trace, None, trace.state(index).and_then(|state| state.bytes));
+    if !size.is_null() {
+        // SAFETY: the header's conventions.
+        unsafe { size.write(bytes.map_or(0, <[u8]>::len)) };
+    }
+    bytes.map_or(null(), |bytes| bytes.as_ptr().cast())
+}
+
+/// Writes a trace as JSON.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_trace_save(
+    trace: *const tb_trace,
+    path: *const c_char,
+    error: *mut *mut tb_error,
+) -> tb_status {
+    // SAFETY: the header's conventions.
+    unsafe { guard(error, || borrow(trace, "trace")?.trace.save(file_path(path)?)) }
+}
+
+/// Reads a saved trace.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_trace_load(
+    path: *const c_char,
+    trace: *mut *mut tb_trace,
+    error: *mut *mut tb_error,
+) -> tb_status {
+    // SAFETY: the header's conventions.
+    unsafe { create(("trace", trace), error, || Trace::load(file_path(path)?).map(tb_trace::new)) }
+}
+
+/// Frees a trace from tb_trace_load. Other traces belong to their result or error.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_trace_free(trace: *mut tb_trace) {
+    // SAFETY: the header's conventions.
+    unsafe { free(trace) }
+}

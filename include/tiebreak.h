@@ -1,0 +1,631 @@
+/*
+ * Tiebreak: a search engine that finds counterexamples. C99, and usable from C++.
+ * MIT OR Apache-2.0. Generated from ffi-c/ by `make header`.
+ *
+ * Calls
+ *   - A function that can fail returns a tb_status and takes `tb_error **error` last. On failure it
+ *     stores an error there, which the caller frees, unless that argument is null. Other outputs
+ *     are written only on success.
+ *   - A null argument is an error, or reads as empty in a function with no status. Every other
+ *     pointer must be valid. Every _free accepts null.
+ *   - A returned `const` pointer lives as long as the handle that it came from. Strings are UTF-8.
+ *   - The library never prints, exits or installs a signal handler.
+ *
+ * States
+ *   - Two states are the same exactly if their bytes are, PADDING INCLUDED. A struct's padding,
+ *     unused array elements and inactive union bytes must therefore always be zero. C does not
+ *     promise that assignment copies padding, so use a struct that has none (-Wpadded tells), or
+ *     clear it with memset and copy it with memcpy. Stray bytes make one state count as many.
+ *   - A state holds no pointer to anything that changes.
+ *   - A state passed to a callback is aligned for a struct of its size, up to 16. It is read-only,
+ *     and valid during the call.
+ *
+ * Callbacks
+ *   - They take the context first and return true on success. False ends the search with
+ *     TB_ERROR_MODEL and the path to the failure.
+ *   - They must give the same answer for the same state, and must not throw or longjmp.
+ *   - Unless the model is `thread_safe`, they run on the thread that called Tiebreak.
+ */
+
+#ifndef TIEBREAK_H
+#define TIEBREAK_H
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+// The thread of a step that belongs to none.
+#define TB_NO_THREAD -1
+
+// Whether a call worked. Later versions may add errors.
+typedef enum tb_status {
+  // It did. A search that ran out of a budget has worked, too.
+  TB_OK = 0,
+  // A null pointer, or a wrong option or definition.
+  TB_ERROR_USAGE = 1,
+  // A callback failed, broke a rule or did not repeat itself.
+  TB_ERROR_MODEL = 2,
+  // A file could not be read or written, or is not a trace.
+  TB_ERROR_FILE = 3,
+  // A trace does not apply to the model.
+  TB_ERROR_MISMATCH = 4,
+  // A fault in Tiebreak.
+  TB_ERROR_INTERNAL = 5,
+} tb_status;
+
+// The answer of a search.
+typedef enum tb_verdict {
+  // There is a replayed trace to a violation or goal.
+  TB_FOUND = 1,
+  // Every reachable state was checked, and there is none.
+  TB_EXHAUSTED = 2,
+  // None was found, but there may be one.
+  TB_INCONCLUSIVE = 3,
+} tb_verdict;
+
+// Stops searches from another thread or a signal handler. Threads may share it.
+typedef struct tb_cancel tb_cancel;
+
+// Why a call failed. Threads may share it.
+typedef struct tb_error tb_error;
+
+// The counts from tb_explore. Threads may share them.
+typedef struct tb_exploration tb_exploration;
+
+// A model. Several threads may search it at once only if it is `thread_safe`.
+typedef struct tb_model tb_model;
+
+// The settings of a search. Threads may share them while none changes them.
+typedef struct tb_options tb_options;
+
+// The result of a search or a replay. Threads may share it.
+typedef struct tb_result tb_result;
+
+// A search that runs in slices. One thread may use it at a time.
+typedef struct tb_search tb_search;
+
+// A path through a model. Step `i` leads from state `i` to state `i + 1`; a failing step, which
+// is always the last, leads to none. Threads may share a trace.
+typedef struct tb_trace tb_trace;
+
+// How much work was done. Only the library makes these, and later versions may append fields.
+typedef struct tb_stats {
+  // Distinct states stored. "walk" and "idastar" count visits.
+  uint64_t states;
+  // Successors generated.
+  uint64_t transitions;
+  // States whose successors were generated.
+  uint64_t expansions;
+  // Expansions that gave no step. In an exploration, these are the deadlocks.
+  uint64_t dead_ends;
+  // Failing steps generated.
+  uint64_t failing_steps;
+  // Entries that a full frontier dropped.
+  uint64_t dropped;
+  // Time spent searching.
+  double seconds;
+  // The most bytes that the engine held at once.
+  uint64_t peak_memory;
+} tb_stats;
+
+// Frees a context.
+typedef void (*tb_free_fn)(void *context);
+
+// Receives steps. Use it through tb_emit, tb_emit_step and tb_fail, and only during the callback.
+typedef struct tb_sink {
+  // The size of this struct in the library.
+  size_t size;
+  // See tb_emit_step.
+  bool (*emit)(struct tb_sink *sink,
+               const void *state,
+               size_t size,
+               uint32_t action,
+               int32_t thread,
+               double cost);
+  // See tb_fail.
+  bool (*fail)(struct tb_sink *sink,
+               const char *property,
+               uint32_t action,
+               int32_t thread,
+               double cost);
+} tb_sink;
+
+// Emits every initial state. Actions, threads and costs are ignored.
+typedef bool (*tb_initial_fn)(void *context, struct tb_sink *out);
+
+// Emits every step that leaves `state`.
+typedef bool (*tb_successors_fn)(void *context, const void *state, size_t size, struct tb_sink *out);
+
+// Stores its answer in `*holds`. The return value says only whether it could answer.
+typedef bool (*tb_predicate_fn)(void *context, const void *state, size_t size, bool *holds);
+
+// A predicate that must hold in every state.
+typedef struct tb_invariant {
+  // What a result calls it.
+  const char *name;
+  // The predicate.
+  tb_predicate_fn holds;
+} tb_invariant;
+
+// How the search came to a state, for heuristics that depend on the path.
+typedef struct tb_arrival {
+  // The size of this struct in the library.
+  size_t size;
+  // The state before, or null at an initial state.
+  const void *parent;
+  // Its size.
+  size_t parent_size;
+  // The action of the step from it.
+  uint32_t action;
+  // The thread of that step, or TB_NO_THREAD.
+  int32_t thread;
+  // The cost of that step.
+  double cost;
+  // The heuristic's own `memo_size` bytes. They hold what it left for the state before, or
+  // zeros, and what it leaves here goes to this state's successors.
+  void *memo;
+} tb_arrival;
+
+// Stores its answer in `*estimate`. Lower is closer, infinity ranks last, and NaN is an error.
+typedef bool (*tb_heuristic_fn)(void *context,
+                                const void *state,
+                                size_t size,
+                                const struct tb_arrival *arrival,
+                                double *estimate);
+
+// An estimate of the distance to a violation or goal.
+typedef struct tb_heuristic {
+  // What the "heuristic" option calls it.
+  const char *name;
+  // The function.
+  tb_heuristic_fn estimate;
+  // How many bytes it keeps about each path: see tb_arrival.
+  size_t memo_size;
+} tb_heuristic;
+
+// Receives UTF-8 text. Use it through tb_printf, and only during the callback.
+typedef struct tb_text {
+  // The size of this struct in the library.
+  size_t size;
+  // Appends `length` bytes.
+  bool (*append)(struct tb_text *text, const char *bytes, size_t length);
+} tb_text;
+
+// Prints the name of a step that leaves `state`.
+typedef bool (*tb_label_fn)(void *context,
+                            const void *state,
+                            size_t size,
+                            uint32_t action,
+                            int32_t thread,
+                            struct tb_text *out);
+
+// Prints a state. Saved traces name states by this text.
+typedef bool (*tb_describe_fn)(void *context, const void *state, size_t size, struct tb_text *out);
+
+// Makes one worker's context from the model's.
+typedef bool (*tb_worker_new_fn)(void *context, void **worker_context);
+
+// Says why the last callback with this context returned false. The text is copied at once.
+typedef const char *(*tb_last_error_fn)(void *context);
+
+// A model. Start from tb_model_def_init(), and set `successors` and an initial state; the rest
+// is optional. Tiebreak copies the struct and its strings, arrays and initial state.
+//
+// New fields are only ever appended, and mean "as before" when zero.
+typedef struct tb_model_def {
+  // sizeof(tb_model_def), which tells Tiebreak the fields that this program knows.
+  size_t size;
+  // Names the model in saved traces.
+  const char *name;
+  // The first argument of every callback, unless there is a `worker_new`.
+  void *context;
+  // Called on `context` when the model is no longer used, or at once if it is rejected.
+  tb_free_fn free_context;
+  // The size of every state, or 0 if sizes vary. A fixed size is faster and smaller.
+  size_t state_size;
+  // An initial state.
+  const void *initial;
+  // Its size, if sizes vary.
+  size_t initial_size;
+  // Further initial states, or all of them.
+  tb_initial_fn initial_states;
+  // The steps.
+  tb_successors_fn successors;
+  // The invariants.
+  const struct tb_invariant *invariants;
+  // How many there are.
+  size_t invariant_count;
+  // A state in which this holds is reported as "goal".
+  tb_predicate_fn goal;
+  // A state with no step is reported as "deadlock" unless this holds in it. Without it,
+  // deadlocks are not checked.
+  tb_predicate_fn is_final;
+  // The names that the model passes to tb_fail.
+  const char *const *failures;
+  // How many there are.
+  size_t failure_count;
+  // The heuristics. The first is the default.
+  const struct tb_heuristic *heuristics;
+  // How many there are.
+  size_t heuristic_count;
+  // Without it, a step is called "action N".
+  tb_label_fn label;
+  // Without it, a state is shown in hexadecimal.
+  tb_describe_fn describe;
+  // Whether callbacks may run on several threads at once. If not, a search has one worker.
+  bool thread_safe;
+  // Gives each worker a context of its own, which one thread uses at a time.
+  tb_worker_new_fn worker_new;
+  // Frees what `worker_new` made.
+  tb_free_fn worker_free;
+  // Adds the model's own words to the error after a callback fails.
+  tb_last_error_fn last_error;
+} tb_model_def;
+
+// A plug-in's way to its host. Use it through tb_param, tb_param_int, tb_define and tb_refuse,
+// and only during the call.
+typedef struct tb_loader {
+  // The size of this struct in the library.
+  size_t size;
+  // See tb_param.
+  const char *(*param)(struct tb_loader *loader, const char *name);
+  // See tb_param_int.
+  int64_t (*param_int)(struct tb_loader *loader,
+                       const char *name,
+                       int64_t fallback,
+                       int64_t min,
+                       int64_t max);
+  // See tb_define.
+  bool (*define)(struct tb_loader *loader, const struct tb_model_def *def);
+  // See tb_refuse.
+  bool (*refuse)(struct tb_loader *loader, const char *message);
+} tb_loader;
+
+// Reads its parameters and calls tb_define once. TB_PLUGIN declares one.
+typedef bool (*tb_plugin_fn)(struct tb_loader *loader);
+
+// Gets the work of all workers, and returns false to cancel the search.
+typedef bool (*tb_progress_fn)(void *context, const struct tb_stats *stats);
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// The cause and the place. Never null.
+const char *tb_error_message(const struct tb_error *error);
+
+// After TB_ERROR_MODEL, the path to the state at which the model failed, if there is one.
+const struct tb_trace *tb_error_trace(const struct tb_error *error);
+
+// After TB_ERROR_MODEL, the work done until then.
+const struct tb_stats *tb_error_stats(const struct tb_error *error);
+
+// Frees an error.
+void tb_error_free(struct tb_error *error);
+
+// The library's version, such as "0.1.0".
+const char *tb_version(void);
+
+// Makes a model from its definition.
+enum tb_status tb_model_new(const struct tb_model_def *def,
+                            struct tb_model **model,
+                            struct tb_error **error);
+
+// Makes a model from a plug-in that is linked into this program. `params` is null, or a list of
+// "name=value" strings that ends with null.
+enum tb_status tb_model_from_plugin(tb_plugin_fn plugin,
+                                    const char *const *params,
+                                    struct tb_model **model,
+                                    struct tb_error **error);
+
+// Makes a model from a plug-in in a shared library, whose code it runs. `params` is as for
+// tb_model_from_plugin.
+enum tb_status tb_model_load(const char *path,
+                             const char *const *params,
+                             struct tb_model **model,
+                             struct tb_error **error);
+
+// Frees a model. A tb_search that still uses it keeps it alive.
+void tb_model_free(struct tb_model *model);
+
+// Makes options at their defaults.
+struct tb_options *tb_options_new(void);
+
+// Sets an option by the name that it has in Python: "strategy", "seed", "workers", "heuristic",
+// "ties", "n", "weight", "queue_bound", "max_states", "max_depth", "max_seconds", "max_memory",
+// "properties", "on_error" or "order". Each call for "properties" adds one name.
+enum tb_status tb_options_set(struct tb_options *options,
+                              const char *name,
+                              const char *value,
+                              struct tb_error **error);
+
+// Sets an option to a whole number.
+enum tb_status tb_options_set_uint(struct tb_options *options,
+                                   const char *name,
+                                   uint64_t value,
+                                   struct tb_error **error);
+
+// Sets an option to a number.
+enum tb_status tb_options_set_double(struct tb_options *options,
+                                     const char *name,
+                                     double value,
+                                     struct tb_error **error);
+
+// Has tb_check and tb_explore call `progress` about ten times a second, on the calling thread.
+enum tb_status tb_options_set_progress(struct tb_options *options,
+                                       tb_progress_fn progress,
+                                       void *context,
+                                       struct tb_error **error);
+
+// Has searches stop once `cancel` is requested; null undoes that. The options keep it alive.
+enum tb_status tb_options_set_cancel(struct tb_options *options,
+                                     const struct tb_cancel *cancel,
+                                     struct tb_error **error);
+
+// Frees options.
+void tb_options_free(struct tb_options *options);
+
+// Makes a token that is not yet requested.
+struct tb_cancel *tb_cancel_new(void);
+
+// Stops every search that has this token, now and later. Safe in a signal handler.
+void tb_cancel_request(const struct tb_cancel *cancel);
+
+// Frees a token.
+void tb_cancel_free(struct tb_cancel *cancel);
+
+// The verdict; TB_INCONCLUSIVE for null.
+enum tb_verdict tb_result_verdict(const struct tb_result *result);
+
+// Why the verdict is inconclusive, as a word such as "max_states"; otherwise null.
+const char *tb_result_reason(const struct tb_result *result);
+
+// The reason as a sentence, or null.
+const char *tb_result_detail(const struct tb_result *result);
+
+// The name of the property that was found violated, or "goal"; otherwise null.
+const char *tb_result_property(const struct tb_result *result);
+
+// The replayed trace if the verdict is TB_FOUND; otherwise null.
+const struct tb_trace *tb_result_trace(const struct tb_result *result);
+
+// The seed of the deciding trial.
+uint64_t tb_result_seed(const struct tb_result *result);
+
+// How many workers ran. If that is fewer than were asked for, a note says why.
+size_t tb_result_workers(const struct tb_result *result);
+
+// Where the search departed from what was asked, from index 0; null after the last note.
+const char *tb_result_note(const struct tb_result *result, size_t index);
+
+// The work of the deciding trial.
+const struct tb_stats *tb_result_stats(const struct tb_result *result);
+
+// The work of all trials.
+const struct tb_stats *tb_result_total_stats(const struct tb_result *result);
+
+// Makes the options that repeat the deciding trial alone. The caller frees them.
+struct tb_options *tb_options_from_result(const struct tb_result *result);
+
+// Frees a result, with its trace.
+void tb_result_free(struct tb_result *result);
+
+// Whether every reachable state was expanded, so that the counts are the model's.
+bool tb_exploration_complete(const struct tb_exploration *exploration);
+
+// Why it is not complete, as in tb_result_reason; otherwise null.
+const char *tb_exploration_reason(const struct tb_exploration *exploration);
+
+// As tb_result_note.
+const char *tb_exploration_note(const struct tb_exploration *exploration, size_t index);
+
+// The counts.
+const struct tb_stats *tb_exploration_stats(const struct tb_exploration *exploration);
+
+// How many states lie `depth` steps from the initial ones; 0 after the last level.
+uint64_t tb_exploration_level(const struct tb_exploration *exploration, size_t depth);
+
+// Frees an exploration.
+void tb_exploration_free(struct tb_exploration *exploration);
+
+// Searches for a violation or goal. `options` may be null, for the defaults.
+enum tb_status tb_check(const struct tb_model *model,
+                        const struct tb_options *options,
+                        struct tb_result **result,
+                        struct tb_error **error);
+
+// Counts the states breadth first, and checks no property. Of the options, it takes only
+// "workers" and the budgets.
+enum tb_status tb_explore(const struct tb_model *model,
+                          const struct tb_options *options,
+                          struct tb_exploration **exploration,
+                          struct tb_error **error);
+
+// Runs a trace on a model again. The verdict is TB_FOUND if it still violates its property, and
+// otherwise TB_INCONCLUSIVE for the reason "trace_passes". A step that does not apply is
+// TB_ERROR_MISMATCH.
+enum tb_status tb_replay(const struct tb_model *model,
+                         const struct tb_trace *trace,
+                         struct tb_result **result,
+                         struct tb_error **error);
+
+// Prepares the search that tb_check would run. Slices do not change it, and only the time inside
+// them counts towards "max_seconds".
+enum tb_status tb_search_new(const struct tb_model *model,
+                             const struct tb_options *options,
+                             struct tb_search **search,
+                             struct tb_error **error);
+
+// Lets each worker add `states` more states, give or take one expansion, and stores whether the
+// search has ended. If a callback fails it ends, and tb_search_finish has the error.
+enum tb_status tb_search_run(struct tb_search *search,
+                             uint64_t states,
+                             bool *ended,
+                             struct tb_error **error);
+
+// The work of all workers so far. Each slice updates it.
+const struct tb_stats *tb_search_stats(const struct tb_search *search);
+
+// Replays the trace, if any, and gives the result, once. A search that has not ended is cancelled.
+enum tb_status tb_search_finish(struct tb_search *search,
+                                struct tb_result **result,
+                                struct tb_error **error);
+
+// Frees a search, ended or not.
+void tb_search_free(struct tb_search *search);
+
+// The number of steps.
+size_t tb_trace_length(const struct tb_trace *trace);
+
+// The sum of the steps' costs.
+double tb_trace_cost(const struct tb_trace *trace);
+
+// The whole trace, with one line for each step.
+const char *tb_trace_text(const struct tb_trace *trace);
+
+// A step's label, or null if there is no such step.
+const char *tb_trace_step_label(const struct tb_trace *trace, size_t index);
+
+// A step's action. A loaded trace has none until it is replayed.
+uint32_t tb_trace_step_action(const struct tb_trace *trace, size_t index);
+
+// A step's thread, or TB_NO_THREAD.
+int32_t tb_trace_step_thread(const struct tb_trace *trace, size_t index);
+
+// A step's cost.
+double tb_trace_step_cost(const struct tb_trace *trace, size_t index);
+
+// A state's description, or null if there is no such state.
+const char *tb_trace_state_text(const struct tb_trace *trace, size_t index);
+
+// A state's bytes, which are not aligned: copy them out with memcpy. Null if there is no such
+// state, or if the trace was loaded and not replayed. `size` may be null.
+const void *tb_trace_state(const struct tb_trace *trace, size_t index, size_t *size);
+
+// Writes a trace as JSON.
+enum tb_status tb_trace_save(const struct tb_trace *trace,
+                             const char *path,
+                             struct tb_error **error);
+
+// Reads a saved trace.
+enum tb_status tb_trace_load(const char *path, struct tb_trace **trace, struct tb_error **error);
+
+// Frees a trace from tb_trace_load. Other traces belong to their result or error.
+void tb_trace_free(struct tb_trace *trace);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#ifdef __cplusplus
+#define TB_LINKAGE_ extern "C"
+#else
+#define TB_LINKAGE_
+#endif
+
+#if defined(_WIN32)
+#define TB_EXPORT_ __declspec(dllexport)
+#define TB_PRINTF_
+#elif defined(__GNUC__)
+#define TB_EXPORT_ __attribute__((visibility("default")))
+#define TB_PRINTF_ __attribute__((format(printf, 2, 3)))
+#else
+#define TB_EXPORT_
+#define TB_PRINTF_
+#endif
+
+/* Nothing below needs the library, so a plug-in is built from this header alone. */
+
+// A definition with `size` set and all else zero.
+static inline tb_model_def tb_model_def_init(void) {
+  tb_model_def def;
+  memset(&def, 0, sizeof def);
+  def.size = sizeof def;
+  return def;
+}
+
+// Adds a step to `state`, which is copied. `action` is the model's own number, which comes back to
+// its label printer and heuristics. `cost` is finite and not negative.
+//
+// False means stop: a budget has run out, or the step was refused. Later steps are ignored, so
+// only a loop that may be very long needs to look. The callback may then return either value.
+static inline bool tb_emit_step(tb_sink *out, const void *state, size_t size, uint32_t action,
+                                int32_t thread, double cost) {
+  return out && out->emit(out, state, size, action, thread, cost);
+}
+
+// tb_emit_step for a step of no thread that costs 1.
+static inline bool tb_emit(tb_sink *out, const void *state, size_t size, uint32_t action) {
+  return tb_emit_step(out, state, size, action, TB_NO_THREAD, 1.0);
+}
+
+// Adds a step that violates `property` and has no successor, such as a failed assertion. The rest
+// is as for tb_emit_step.
+static inline bool tb_fail(tb_sink *out, const char *property, uint32_t action, int32_t thread,
+                           double cost) {
+  return out && out->fail(out, property, action, thread, cost);
+}
+
+// Appends to a label or a description, and returns whether that worked.
+TB_PRINTF_ static inline bool tb_printf(tb_text *out, const char *format, ...) {
+  char local[256];
+  char *text = local;
+  va_list arguments;
+  int length;
+  bool appended;
+  if (!out || !format) return false;
+  va_start(arguments, format);
+  length = vsnprintf(local, sizeof local, format, arguments);
+  va_end(arguments);
+  if (length < 0) return false;
+  if ((size_t)length >= sizeof local) {
+    text = (char *)malloc((size_t)length + 1);
+    if (!text) return false;
+    va_start(arguments, format);
+    vsnprintf(text, (size_t)length + 1, format, arguments);
+    va_end(arguments);
+  }
+  appended = out->append(out, text, (size_t)length);
+  if (text != local) free(text);
+  return appended;
+}
+
+// Starts the definition of a plug-in's entry point, tb_plugin:
+//
+//     TB_PLUGIN(loader) {
+//       tb_model_def def = tb_model_def_init();
+//       ...
+//       return tb_define(loader, &def);
+//     }
+#define TB_PLUGIN(loader)                                   \
+  TB_LINKAGE_ TB_EXPORT_ bool tb_plugin(tb_loader *loader); \
+  TB_LINKAGE_ TB_EXPORT_ bool tb_plugin(tb_loader *loader)
+
+// A parameter's text, which is valid until the plug-in returns, or null if it was not given.
+// Loading fails if the user gives a parameter that the plug-in never asks for.
+static inline const char *tb_param(tb_loader *loader, const char *name) {
+  return loader ? loader->param(loader, name) : NULL;
+}
+
+// A parameter that is a whole number from `min` to `max`, or `fallback` if it was not given. For
+// any other value it also returns `fallback`, and loading then fails with a message.
+static inline int64_t tb_param_int(tb_loader *loader, const char *name, int64_t fallback,
+                                   int64_t min, int64_t max) {
+  return loader ? loader->param_int(loader, name, fallback, min, max) : fallback;
+}
+
+// Hands the model to the host, and returns whether it was accepted.
+static inline bool tb_define(tb_loader *loader, const tb_model_def *def) {
+  return loader && loader->define(loader, def);
+}
+
+// Makes loading fail with `message`, and returns false.
+static inline bool tb_refuse(tb_loader *loader, const char *message) {
+  return loader && loader->refuse(loader, message);
+}
+
+#endif /* TIEBREAK_H */
