@@ -198,6 +198,7 @@ impl Model for CModel {
 #[repr(C, align(16))]
 struct Block([u8; ALIGNMENT]);
 
+#[inline(never)]
 fn copy_to_blocks(bytes: &[u8], blocks: &mut Vec<Block>) -> CallbackResult<*mut c_void> {
     let count = bytes.len().div_ceil(ALIGNMENT);
     blocks.clear();
@@ -244,6 +245,7 @@ impl CWorker<'_> {
         }
     }
 
+    #[inline(never)]
     fn label(&self, state: *const c_void, size: usize, step: Step) -> CallbackResult<String> {
         let (action, thread) = (step.action(), c_thread(step.thread()));
         let Some(label) = self.model.def.label else { return Ok(format!("action {action}")) };

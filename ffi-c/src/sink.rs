@@ -50,15 +50,22 @@ pub unsafe extern "C" fn emit(
     // SAFETY: every `tb_sink` is the start of a `Sink` that nothing else is using.
     let Some(Sink { out, .. }) = (unsafe { sink.cast::<Sink>().as_mut() }) else { return false };
     if state.is_null() || size > isize::MAX as usize || thread < TB_NO_THREAD {
-        return match (thread < TB_NO_THREAD, size) {
-            (true, _) => out.reject(NEGATIVE_THREAD),
-            (_, 0) => out.push(step(action, thread, cost), &[]),
-            _ if state.is_null() => out.reject("gave a null state"),
-            _ => out.reject("gave a state of negative size"),
-        };
+        return emit_odd(out, size, action, thread, cost);
     }
     // SAFETY: the caller's promise. The bytes are read only if the size is one that is allowed.
     out.push(step(action, thread, cost), unsafe { std::slice::from_raw_parts(state.cast(), size) })
+}
+
+/// Of the arguments that `emit` cannot pass on as they are, only a null, empty state is right.
+#[cold]
+#[inline(never)]
+fn emit_odd(out: &mut Successors, size: usize, action: u32, thread: i32, cost: f64) -> bool {
+    match size {
+        _ if thread < TB_NO_THREAD => out.reject(NEGATIVE_THREAD),
+        0 => out.push(step(action, thread, cost), &[]),
+        _ if size > isize::MAX as usize => out.reject("gave a state of negative size"),
+        _ => out.reject("gave a null state"),
+    }
 }
 
 /// The function behind `tb_fail`, for languages that cannot read the header.

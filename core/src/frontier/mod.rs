@@ -43,6 +43,12 @@ pub(crate) trait Frontier: Send {
         None
     }
 
+    /// A hint: the node that would be popped now, if it may not be in the cache.
+    #[inline]
+    fn peek(&self) -> Option<Node> {
+        None
+    }
+
     fn len(&self) -> usize;
 
     /// Removes the entry that would have been expanded last. The frontier is not empty.

@@ -84,6 +84,12 @@ impl Queue {
         Ok(())
     }
 
+    /// The lowest entry, if that takes no work.
+    #[inline]
+    pub fn peek(&self) -> Option<Entry> {
+        self.head.last().copied()
+    }
+
     #[inline]
     pub fn lowest(&mut self) -> Result<Option<Entry>, Reason> {
         if self.head.is_empty() && self.len > 0 {

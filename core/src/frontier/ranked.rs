@@ -78,6 +78,11 @@ impl Frontier for Ranked {
         Ok(self.queue.pop_lowest()?.map(Entry::node))
     }
 
+    #[inline]
+    fn peek(&self) -> Option<Node> {
+        self.queue.peek().map(Entry::node)
+    }
+
     fn len(&self) -> usize {
         self.queue.len()
     }

@@ -50,6 +50,11 @@ impl Frontier for Stack {
         Ok(self.nodes.pop_back())
     }
 
+    #[inline]
+    fn peek(&self) -> Option<Node> {
+        self.nodes.back().copied()
+    }
+
     fn len(&self) -> usize {
         self.nodes.len()
     }

@@ -3,41 +3,84 @@
 use std::marker::PhantomData;
 use std::ptr;
 
-use super::{Account, HUGE_PAGE, Lease, Region};
+use bytemuck::Pod;
+
+use super::{Account, HUGE_PAGE, Lease, Region, prefetch};
 use crate::Reason;
 
 const FIRST_CHUNK_BYTES: usize = 2048;
 
-/// Records of `stride` bytes each. Every chunk is twice the one before it, so the top bit of
-/// `index + first` names the chunk. The budget is charged as a chunk fills, since untouched
-/// pages are free.
-pub(crate) struct Records {
-    stride: usize,
+/// The size of a record. As a constant it turns loops into moves and products into shifts.
+pub(crate) trait Stride: Copy + Send + 'static {
+    fn bytes(self) -> usize;
+
     /// The length of the first chunk, a power of two.
-    first: usize,
+    #[inline(always)]
+    fn first_chunk(self) -> usize {
+        (FIRST_CHUNK_BYTES / self.bytes().max(1)).next_power_of_two()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Constant<const BYTES: usize>;
+
+impl<const BYTES: usize> Stride for Constant<BYTES> {
+    #[inline(always)]
+    fn bytes(self) -> usize {
+        BYTES
+    }
+}
+
+/// A stride that is known only at run time.
+#[derive(Clone, Copy)]
+pub(crate) struct Measured {
+    bytes: usize,
+    first_chunk: usize,
+}
+
+impl Measured {
+    pub fn new(bytes: usize) -> Self {
+        Self { bytes, first_chunk: (FIRST_CHUNK_BYTES / bytes.max(1)).next_power_of_two() }
+    }
+}
+
+impl Stride for Measured {
+    #[inline(always)]
+    fn bytes(self) -> usize {
+        self.bytes
+    }
+
+    #[inline(always)]
+    fn first_chunk(self) -> usize {
+        self.first_chunk
+    }
+}
+
+/// Records of one size. Every chunk is twice the one before it, so the top bit of
+/// `index + first_chunk` names the chunk. The budget is charged as a chunk fills, since untouched
+/// pages are free.
+pub(crate) struct Records<S = Measured> {
+    stride: S,
     len: usize,
+    chunks: Chunks,
+}
+
+struct Chunks {
     /// Records up to here are allocated and paid for.
     paid: usize,
-    /// By top bit: the chunk's start, moved back so that adding `(index + first) * stride` hits.
+    /// By top bit: the chunk's start, moved back so that adding the shifted index's offset hits.
     bases: [*mut u8; usize::BITS as usize],
-    chunks: Vec<Region>,
+    regions: Vec<Region>,
     lease: Lease,
 }
 
-// SAFETY: the pointers lead into `chunks`, which the value owns.
-unsafe impl Send for Records {}
+// SAFETY: the pointers lead into `regions`, which the value owns.
+unsafe impl Send for Chunks {}
 
-impl Records {
-    pub fn new(stride: usize, account: &Account) -> Self {
-        Self {
-            stride,
-            first: (FIRST_CHUNK_BYTES / stride.max(1)).next_power_of_two(),
-            len: 0,
-            paid: 0,
-            bases: [ptr::null_mut(); _],
-            chunks: Vec::new(),
-            lease: account.lease(),
-        }
+impl<S: Stride> Records<S> {
+    pub fn new(stride: S, account: &Account) -> Self {
+        let (bases, lease) = ([ptr::null_mut(); _], account.lease());
+        Self { stride, len: 0, chunks: Chunks { paid: 0, bases, regions: Vec::new(), lease } }
     }
 
     #[inline]
@@ -45,101 +88,105 @@ impl Records {
         self.len
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn stride(&self) -> usize {
-        self.stride
+        self.stride.bytes()
     }
 
     /// Where record `index` lies. It may be read or written only if `index < len`.
     #[inline(always)]
-    pub fn address(&self, index: usize) -> *mut u8 {
-        let shifted = index + self.first;
-        self.bases[(shifted | 1).ilog2() as usize].wrapping_add(shifted.wrapping_mul(self.stride))
+    pub fn address(&self, index: u32) -> *mut u8 {
+        let shifted = (index as usize).wrapping_add(self.stride.first_chunk());
+        let base = self.chunks.bases[shifted.checked_ilog2().unwrap_or(0) as usize];
+        base.wrapping_add(shifted.wrapping_mul(self.stride()))
     }
 
-    /// Appends a record of zeros and returns its address.
+    /// Appends a record of zeros.
     #[inline(always)]
-    pub fn append(&mut self) -> Result<*mut u8, Reason> {
-        if self.len == self.paid {
-            self.extend()?;
+    pub fn append(&mut self) -> Result<&mut [u8], Reason> {
+        if self.len == self.chunks.paid {
+            self.chunks.extend(self.stride(), self.stride.first_chunk())?;
         }
         self.len += 1;
-        Ok(self.address(self.len - 1))
+        Ok(self.get_mut((self.len - 1) as u32))
     }
 
-    #[inline]
-    pub fn get(&self, index: usize) -> &[u8] {
-        assert!(index < self.len);
+    #[inline(always)]
+    pub fn get(&self, index: u32) -> &[u8] {
+        assert!((index as usize) < self.len);
         // SAFETY: the record exists, and chunks start out zeroed.
-        unsafe { std::slice::from_raw_parts(self.address(index), self.stride) }
+        unsafe { std::slice::from_raw_parts(self.address(index), self.stride()) }
     }
 
-    #[inline]
-    pub fn get_mut(&mut self, index: usize) -> &mut [u8] {
-        assert!(index < self.len);
+    #[inline(always)]
+    pub fn get_mut(&mut self, index: u32) -> &mut [u8] {
+        assert!((index as usize) < self.len);
         // SAFETY: as in `get`, and `self` is borrowed exclusively.
-        unsafe { std::slice::from_raw_parts_mut(self.address(index), self.stride) }
+        unsafe { std::slice::from_raw_parts_mut(self.address(index), self.stride()) }
     }
+}
 
+impl Chunks {
     #[cold]
-    fn extend(&mut self) -> Result<(), Reason> {
-        let shifted = self.paid + self.first;
+    fn extend(&mut self, stride: usize, first_chunk: usize) -> Result<(), Reason> {
+        let shifted = self.paid + first_chunk;
         let chunk_len = 1 << shifted.ilog2();
         let rest_of_chunk = 2 * chunk_len - shifted;
-        let more = rest_of_chunk.min((HUGE_PAGE / self.stride.max(1)).max(1));
-        self.lease.grow(more * self.stride)?;
+        let more = rest_of_chunk.min((HUGE_PAGE / stride.max(1)).max(1));
+        self.lease.grow(more * stride)?;
         if shifted == chunk_len {
-            let bytes = chunk_len.checked_mul(self.stride).ok_or(Reason::MaxMemory)?;
-            let chunk = Region::new(bytes)?;
-            self.bases[shifted.ilog2() as usize] = chunk.start().wrapping_sub(bytes);
-            self.lease.push(&mut self.chunks, chunk)?;
+            let bytes = chunk_len.checked_mul(stride).ok_or(Reason::MaxMemory)?;
+            let region = Region::new(bytes)?;
+            self.bases[shifted.ilog2() as usize] = region.start().wrapping_sub(bytes);
+            self.lease.push(&mut self.regions, region)?;
         }
         self.paid += more;
         Ok(())
     }
 }
 
-/// A side table: one `T` for each state or node.
-pub(crate) struct Column<T> {
-    records: Records,
-    item: PhantomData<T>,
+#[derive(Clone, Copy)]
+struct SizeOf<T>(PhantomData<fn() -> T>);
+
+impl<T: Copy + 'static> Stride for SizeOf<T> {
+    #[inline(always)]
+    fn bytes(self) -> usize {
+        size_of::<T>()
+    }
 }
 
-impl<T: Copy> Column<T> {
+/// A side table: one `T` for each state or node.
+pub(crate) struct Column<T>(Records<SizeOf<T>>);
+
+impl<T: Pod> Column<T> {
     pub fn new(account: &Account) -> Self {
-        Self { records: Records::new(size_of::<T>(), account), item: PhantomData }
+        Self(Records::new(SizeOf(PhantomData), account))
     }
 
     #[inline]
     pub fn len(&self) -> usize {
-        self.records.len()
+        self.0.len()
     }
 
-    #[inline]
-    pub fn address(&self, index: u32) -> *const T {
-        self.records.address(index as usize).cast()
+    #[inline(always)]
+    pub fn prefetch(&self, index: u32) {
+        prefetch(self.0.address(index));
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, item: T) -> Result<(), Reason> {
-        let address = self.records.append()?;
-        // SAFETY: the record is new and has the size of a `T`.
-        unsafe { address.cast::<T>().write_unaligned(item) };
+        self.0.append()?.copy_from_slice(bytemuck::bytes_of(&item));
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, index: u32) -> T {
-        assert!((index as usize) < self.len());
-        // SAFETY: `push` wrote a `T` to every record below the length.
-        unsafe { self.address(index).read_unaligned() }
+        bytemuck::pod_read_unaligned(self.0.get(index))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, index: u32, item: T) {
-        assert!((index as usize) < self.len());
-        // SAFETY: the record exists, and `self` is borrowed exclusively.
-        unsafe { self.address(index).cast_mut().write_unaligned(item) }
+        self.0.get_mut(index).copy_from_slice(bytemuck::bytes_of(&item));
     }
 }
 
@@ -150,12 +197,13 @@ mod tests {
     #[test]
     fn records_keep_their_place_and_contents() {
         for (stride, count) in [(0, 5000), (1, 5000), (19, 300_000), (3_000_001, 4)] {
-            let mut records = Records::new(stride, &Account::unlimited());
-            let addresses: Vec<_> = (0..count).map(|_| records.append().unwrap()).collect();
+            let mut records = Records::new(Measured::new(stride), &Account::unlimited());
+            let addresses: Vec<_> =
+                (0..count).map(|_| records.append().unwrap().as_mut_ptr()).collect();
             for index in 0..count {
                 records.get_mut(index).fill(index as u8);
             }
-            for (index, address) in addresses.into_iter().enumerate() {
+            for (index, address) in (0..).zip(addresses) {
                 assert_eq!(records.address(index), address);
                 assert!(records.get(index).iter().all(|&byte| byte == index as u8));
             }

@@ -11,6 +11,6 @@ mod packed;
 mod region;
 
 pub(crate) use budget::{Account, Budget, Lease};
-pub(crate) use column::{Column, Records};
+pub(crate) use column::{Column, Constant, Measured, Records, Stride};
 pub(crate) use packed::Packed;
 pub(crate) use region::{HUGE_PAGE, Region, prefetch};

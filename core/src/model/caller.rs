@@ -1,10 +1,11 @@
 //! The one place that calls a model, so that every failure is caught and named alike.
 
+use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::{Arrival, Declaration, Model, Successors, Worker};
 use crate::error::panic_message;
-use crate::{CallbackResult, Error, Interrupt, ModelError, Reason};
+use crate::{CallbackError, CallbackResult, Error, Interrupt, ModelError, Reason};
 
 /// Why a callback's work cannot be used.
 pub(crate) enum Fault {
@@ -16,6 +17,11 @@ impl Fault {
     /// A callback broke a rule. `how` continues a sentence that starts with the callback's name.
     pub fn broke(how: impl Into<String>) -> Self {
         Self::Failed(ModelError::new(how.into(), None))
+    }
+
+    #[cold]
+    fn by_named(self, kind: &str, name: &str) -> Self {
+        self.by(&format!("the {kind} {name:?}"))
     }
 
     #[cold]
@@ -33,16 +39,22 @@ impl From<Reason> for Fault {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn guard<T>(callback: impl FnOnce() -> CallbackResult<T>) -> Result<T, Fault> {
-    match catch_unwind(AssertUnwindSafe(callback)) {
-        Ok(Ok(value)) => Ok(value),
-        Ok(Err(cause)) if cause.is::<Interrupt>() => Err(Reason::Interrupted.into()),
-        Ok(Err(cause)) => {
-            Err(Fault::Failed(ModelError::new(format!("failed: {cause}"), Some(cause))))
-        }
-        Err(panic) => Err(Fault::broke(format!("panicked: {}", panic_message(&*panic)))),
+    catch_unwind(AssertUnwindSafe(callback)).map_err(panicked)?.map_err(failed)
+}
+
+#[cold]
+fn failed(cause: CallbackError) -> Fault {
+    match cause.is::<Interrupt>() {
+        true => Reason::Interrupted.into(),
+        false => Fault::Failed(ModelError::new(format!("failed: {cause}"), Some(cause))),
     }
+}
+
+#[cold]
+fn panicked(panic: Box<dyn Any + Send>) -> Fault {
+    Fault::broke(format!("panicked: {}", panic_message(&*panic)))
 }
 
 /// One worker's callbacks.
@@ -74,20 +86,20 @@ impl<'m> Caller<'m> {
     }
 
     /// A model that was told to stop may well report failure, so the buffer's fault comes first.
-    #[inline]
+    #[inline(always)]
     pub fn successors(&mut self, state: &[u8], out: &mut Successors) -> Result<(), Fault> {
         let result = guard(|| self.worker.successors(state, out));
         out.end().and(result).map_err(|fault| fault.by("the successor callback"))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn holds(&mut self, property: usize, state: &[u8]) -> Result<bool, Fault> {
         guard(|| self.worker.holds(property, state)).map_err(|fault| {
-            fault.by(&format!("the property {:?}", self.declaration.properties[property].name))
+            fault.by_named("property", &self.declaration.properties[property].name)
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn estimate(
         &mut self,
         heuristic: usize,
@@ -99,7 +111,7 @@ impl<'m> Caller<'m> {
             Ok(_) => Fault::broke("returned NaN"),
             Err(fault) => fault,
         };
-        Err(fault.by(&format!("the heuristic {:?}", self.declaration.heuristics[heuristic].name)))
+        Err(fault.by_named("heuristic", &self.declaration.heuristics[heuristic].name))
     }
 
     /// Replaces `text` with the description of `state`.

@@ -12,6 +12,9 @@ use crate::{CallbackResult, Reason};
 /// How many steps a callback may push between two looks at the budgets.
 const STRIDE: usize = 16;
 
+/// A length that no slice has.
+const VARIABLE: usize = usize::MAX;
+
 /// What a step is, apart from where it leads.
 ///
 /// ```
@@ -82,7 +85,8 @@ pub(crate) struct FailingStep {
 /// When [`push`](Self::push) or [`fail`](Self::fail) returns `false`, a budget has run out or the
 /// step was refused. The callback should return; whatever else it pushes is ignored.
 pub struct Successors {
-    state_len: Option<usize>,
+    /// The length of every state, or [`VARIABLE`].
+    fixed_len: usize,
     bytes: Vec<u8>,
     steps: Vec<Step>,
     /// Where each state ends in `bytes`, if lengths vary.
@@ -112,20 +116,20 @@ impl Successors {
     #[inline(always)]
     pub fn push(&mut self, step: Step, state: &[u8]) -> bool {
         let count = self.steps.len();
-        if count >= self.checkpoint || Some(state.len()) != self.state_len || !step.has_valid_cost()
-        {
-            return self.push_slowly(step, state);
-        }
-        // SAFETY: below the checkpoint, both vectors have room for one more step of `state_len`.
-        unsafe {
-            let end = self.bytes.len();
-            copy_state(state, self.bytes.as_mut_ptr().add(end));
-            self.bytes.set_len(end + state.len());
-            self.steps.as_mut_ptr().add(count).write(step);
-            self.steps.set_len(count + 1);
+        // Comparing bits sends every odd cost, and minus zero, the slow way in one test.
+        let plain_cost = step.cost.to_bits() < f64::INFINITY.to_bits();
+        if count >= self.checkpoint || state.len() != self.fixed_len || !plain_cost {
+            return self.push_slowly(step.action, step.thread, step.cost, state);
         }
         self.last_step_failed = false;
-        true
+        // SAFETY: below the checkpoint, both vectors have room for one more step of `fixed_len`.
+        unsafe {
+            self.steps.as_mut_ptr().add(count).write(step);
+            self.steps.set_len(count + 1);
+            let end = self.bytes.len();
+            self.bytes.set_len(end + state.len());
+            copy_state(state, self.bytes.as_mut_ptr().add(end))
+        }
     }
 
     /// Adds a step that violates `property` and has no successor, such as a failed assertion.
@@ -194,11 +198,13 @@ impl Successors {
     }
 
     #[inline(never)]
-    fn push_slowly(&mut self, step: Step, state: &[u8]) -> bool {
+    fn push_slowly(&mut self, action: u32, thread: u32, cost: f64, state: &[u8]) -> bool {
+        // The step comes in parts so that the fast path can keep it in registers.
+        let step = Step { action, thread, cost };
         self.attempt(|out| {
             out.admit(step)?;
             let len = state.len();
-            match out.state_len {
+            match out.state_len() {
                 Some(declared) if declared != len => {
                     let sizes = format!("of {len} bytes, but the model declares {declared}");
                     return Err(Fault::broke(format!("gave a state {sizes}")));
@@ -249,12 +255,19 @@ impl Successors {
         let fits = |count: usize, len: usize| {
             count <= self.steps.capacity() && count.saturating_mul(len) <= self.bytes.capacity()
         };
-        let len = self.state_len.unwrap_or(0);
+        let len = self.state_len().unwrap_or(0);
         self.checkpoint = self.steps.len() + STRIDE;
         if !fits(self.checkpoint, len) {
             let room = self.bytes.capacity().checked_div(len).unwrap_or(usize::MAX);
             self.checkpoint = room.min(self.steps.capacity());
         }
+    }
+
+    #[inline(never)]
+    fn forget_texts(&mut self) {
+        self.failing.clear();
+        self.labels.clear();
+        self.text_bytes = 0;
     }
 
     fn label_last(&mut self, text: String) -> Result<(), Fault> {
@@ -293,7 +306,7 @@ impl Successors {
 impl Successors {
     pub(crate) fn new(state_len: Option<usize>, watch: &Watch, account: &Account) -> Self {
         Self {
-            state_len,
+            fixed_len: state_len.unwrap_or(VARIABLE),
             bytes: Vec::new(),
             steps: Vec::new(),
             ends: Vec::new(),
@@ -320,13 +333,11 @@ impl Successors {
     }
 
     /// Starts on another parent, keeping the successors of those before.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn begin(&mut self, labelled: bool) {
         self.first = self.steps.len();
         if self.labelled || !self.failing.is_empty() {
-            self.failing.clear();
-            self.labels.clear();
-            self.text_bytes = 0;
+            self.forget_texts();
         }
         (self.labelled, self.sorted, self.last_step_failed) = (labelled, false, false);
         self.set_checkpoint();
@@ -335,11 +346,12 @@ impl Successors {
     /// Ends the parent, and says what went wrong while its steps came in.
     #[inline]
     pub(crate) fn end(&mut self) -> Result<(), Fault> {
-        match self.fault.take() {
-            Some(fault) => Err(fault),
-            None if self.sorted => Ok(self.sort_current()?),
-            None => Ok(()),
-        }
+        if self.fault.is_none() && !self.sorted { Ok(()) } else { self.end_slowly() }
+    }
+
+    #[inline(never)]
+    fn end_slowly(&mut self) -> Result<(), Fault> {
+        self.fault.take().map_or_else(|| Ok(self.sort_current()?), Err)
     }
 
     #[inline]
@@ -390,8 +402,13 @@ impl Successors {
     }
 
     #[inline]
+    fn state_len(&self) -> Option<usize> {
+        (self.fixed_len != VARIABLE).then_some(self.fixed_len)
+    }
+
+    #[inline]
     fn span(&self, position: usize) -> Range<usize> {
-        match self.state_len {
+        match self.state_len() {
             Some(len) => position * len..(position + 1) * len,
             None if position == 0 => 0..self.ends[0],
             None => self.ends[position - 1]..self.ends[position],
@@ -437,11 +454,19 @@ impl Successors {
 }
 
 /// Copies a state without a call if it is short: two moves that overlap cover a range of lengths.
+/// Returns `true`, so that the caller needs no stack frame around the call for a long one.
 ///
 /// # Safety
 /// `to` must have room for `state`, and not overlap it.
 #[inline(always)]
-unsafe fn copy_state(state: &[u8], to: *mut u8) {
+unsafe fn copy_state(state: &[u8], to: *mut u8) -> bool {
+    #[inline(never)]
+    unsafe fn copy_any(state: &[u8], to: *mut u8) -> bool {
+        // SAFETY: the promise of `copy_state`'s caller.
+        unsafe { to.copy_from_nonoverlapping(state.as_ptr(), state.len()) };
+        std::hint::black_box(true)
+    }
+
     let (from, len) = (state.as_ptr(), state.len());
     // SAFETY: every arm passes a width of at most `len`.
     let both_ends = |width: usize| unsafe {
@@ -453,6 +478,7 @@ unsafe fn copy_state(state: &[u8], to: *mut u8) {
         33..=64 => both_ends(32),
         8..=15 => both_ends(8),
         // SAFETY: the caller's promise.
-        _ => unsafe { to.copy_from_nonoverlapping(from, len) },
+        _ => return unsafe { copy_any(state, to) },
     }
+    true
 }

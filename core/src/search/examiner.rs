@@ -21,12 +21,12 @@ pub(super) struct Expansion {
 }
 
 impl Expansion {
-    #[inline]
+    #[inline(always)]
     pub fn is_dead_end(self) -> bool {
         self.successors + self.failing_steps == 0
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn count(self, stats: &mut Stats) {
         stats.expansions += 1;
         stats.transitions += self.successors as u64;
@@ -66,7 +66,7 @@ impl<'m> Examiner<'m> {
     }
 
     /// Appends the successors of `state` to `batch`.
-    #[inline]
+    #[inline(always)]
     pub fn expand(&mut self, state: &[u8], batch: &mut Successors) -> Result<Expansion, Fault> {
         self.watch.poll()?;
         self.begin(batch);
@@ -74,7 +74,7 @@ impl<'m> Examiner<'m> {
         Ok(Expansion { successors: batch.current().len(), failing_steps: batch.failing().len() })
     }
 
-    #[inline]
+    #[inline(always)]
     fn begin(&self, batch: &mut Successors) {
         batch.begin(false);
         if self.plan.options.order == Some(Order::Sorted) {
@@ -83,12 +83,12 @@ impl<'m> Examiner<'m> {
     }
 
     /// Tests the invariants and goals.
-    #[inline]
+    #[inline(always)]
     pub fn test_state(&mut self, state: &[u8]) -> Result<(), Halt> {
         for &(index, violating) in &self.plan.state_properties {
             self.watch.poll()?;
             if self.caller.holds(index, state)? == violating {
-                return Err(Halt::found(self.caller.declaration.properties[index].clone()));
+                return Err(self.found(index));
             }
         }
         Ok(())
@@ -98,10 +98,15 @@ impl<'m> Examiner<'m> {
     pub fn test_dead_end(&mut self, state: &[u8]) -> Result<(), Halt> {
         for &index in &self.plan.deadlock_properties {
             if !self.caller.holds(index, state)? {
-                return Err(Halt::found(self.caller.declaration.properties[index].clone()));
+                return Err(self.found(index));
             }
         }
         Ok(())
+    }
+
+    #[cold]
+    fn found(&self, property: usize) -> Halt {
+        Halt::found(self.caller.declaration.properties[property].clone())
     }
 
     /// The cheapest step of the last expansion that fails with a checked property, and its cost.
@@ -114,7 +119,7 @@ impl<'m> Examiner<'m> {
     }
 
     /// The estimate of `state`, or 0 if the search has no heuristic.
-    #[inline]
+    #[inline(always)]
     pub fn estimate(&mut self, state: &[u8], arrival: Arrival<'_>) -> Result<f64, Fault> {
         let Some(heuristic) = self.plan.heuristic else { return Ok(0.0) };
         self.watch.poll()?;

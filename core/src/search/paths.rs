@@ -17,6 +17,9 @@ pub(super) trait Paths: Send {
     /// Whether a state that is stored already can be queued again.
     fn revisits(&self) -> bool;
 
+    /// Starts loading what `arrive` will read about a stored state.
+    fn prefetch(&self, state: StateId);
+
     /// Records a step from `parent` to `state`, and returns the node to queue, if any.
     fn arrive(
         &mut self,
@@ -82,6 +85,12 @@ impl Paths for OnePath {
     #[inline]
     fn revisits(&self) -> bool {
         self.open.is_some()
+    }
+
+    #[inline]
+    fn prefetch(&self, state: StateId) {
+        self.open.iter().for_each(|open| open.prefetch(state / 64));
+        self.depths.iter().for_each(|depths| depths.prefetch(state));
     }
 
     #[inline(always)]
@@ -155,7 +164,8 @@ pub(super) struct BestPaths {
     depth_step: u32,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
 struct PathNode {
     cost: f64,
     state: StateId,
@@ -204,6 +214,11 @@ impl Paths for BestPaths {
 
     fn revisits(&self) -> bool {
         true
+    }
+
+    #[inline]
+    fn prefetch(&self, state: StateId) {
+        self.newest.prefetch(state);
     }
 
     #[inline]

@@ -5,14 +5,15 @@
 //! while gathering waits until the parents before it are absorbed, so batching changes no result
 //! and no count.
 
+use std::hint::select_unpredictable;
 use std::iter;
 
 use super::examiner::{Examiner, Expansion};
 use super::paths::{NO_NODE, Paths};
 use super::{Halt, Searcher};
 use crate::frontier::{Frontier, Node, Score};
-use crate::memory::{Account, Lease, Packed, Records};
-use crate::store::{self, Receipt, Store, WINDOW};
+use crate::memory::{Account, Lease, Measured, Packed, Records};
+use crate::store::{self, NO_GUESS, Receipt, Store, WINDOW};
 use crate::{Arrival, Property, Reason, Stats, Successors};
 
 /// Stands in the frontier for a failing step that a costed search has yet to prove cheapest.
@@ -74,7 +75,7 @@ impl<F: Frontier, P: Paths> StoredSearch<F, P> {
             store: store::new(state_len, options.max_states, &examiner.watch, account)?,
             frontier,
             paths,
-            memos: (memo_len > 0).then(|| Records::new(memo_len, account)),
+            memos: (memo_len > 0).then(|| Records::new(Measured::new(memo_len), account)),
             memo,
             batch: examiner.new_batch(account),
             parents: Vec::with_capacity(MAX_BATCH_PARENTS),
@@ -180,7 +181,17 @@ impl<F: Frontier, P: Paths> StoredSearch<F, P> {
     #[inline]
     fn absorb(&mut self, examiner: &mut Examiner, stats: &mut Stats) -> Result<(), Halt> {
         self.batch.truncate(self.parents.last().map_or(0, |parent| parent.end));
-        let refusal = self.store.insert(&self.batch, &mut self.receipt);
+        // Often no successor comes before the node that is next now, which may have waited long.
+        if let Some(next) = self.frontier.peek().filter(|&next| next != FAILING_STEP) {
+            self.store.prefetch(self.paths.state(next));
+        }
+        let guesses = self.store.start(&self.batch);
+        if self.paths.revisits() {
+            guesses
+                .iter()
+                .for_each(|&id| self.paths.prefetch(select_unpredictable(id == NO_GUESS, 0, id)));
+        }
+        let refusal = self.store.finish(&self.batch, &mut self.receipt);
         let stored = self.receipt.ids.len();
         let (mut position, mut fresh) = (0, 0);
         for index in 0..self.parents.len() {
@@ -247,7 +258,7 @@ impl<F: Frontier, P: Paths> StoredSearch<F, P> {
     ) -> Result<f64, Halt> {
         match &self.memos {
             Some(_) if parent == NO_NODE => self.memo.fill(0),
-            Some(memos) => self.memo.copy_from_slice(memos.get(parent as usize)),
+            Some(memos) => self.memo.copy_from_slice(memos.get(parent)),
             None => {}
         }
         let from = (parent != NO_NODE)
@@ -258,7 +269,7 @@ impl<F: Frontier, P: Paths> StoredSearch<F, P> {
             if node as usize == memos.len() {
                 memos.append()?;
             }
-            memos.get_mut(node as usize).copy_from_slice(&self.memo);
+            memos.get_mut(node).copy_from_slice(&self.memo);
         }
         Ok(estimate)
     }

@@ -1,57 +1,66 @@
 //! Where stored states lie.
 
-use super::StateId;
-use crate::memory::{Account, Column, HUGE_PAGE, Lease, Records, Region, prefetch};
+use bytemuck::{Pod, Zeroable};
+
+use super::{StateId, hash};
+use crate::memory::{Account, Column, HUGE_PAGE, Lease, Records, Region, Stride, prefetch};
 use crate::{Reason, Successors};
+
+/// The longest state that has code of its own for its length.
+pub(super) const SHORT: usize = 64;
 
 /// States by id.
 pub(super) trait Arena: Send + 'static {
+    /// Only the top 32 bits are used.
+    fn hash(&self, state: &[u8]) -> u64;
+
     fn get(&self, id: StateId) -> &[u8];
 
-    /// `id` need not exist.
-    fn prefetch(&self, id: StateId);
+    /// Where to prefetch a state. `id` need not exist.
+    fn address(&self, id: StateId) -> *const u8;
 
-    /// Adds a state for the caller to fill in.
-    fn append(&mut self, len: usize) -> Result<&mut [u8], Reason>;
+    fn prefetch(&self, address: *const u8);
+
+    fn push(&mut self, state: &[u8]) -> Result<(), Reason>;
 
     /// The state at `position`, by the shortest way for this kind of state.
-    #[inline(always)]
-    fn in_batch<'b>(&self, batch: &'b Successors, position: usize) -> &'b [u8] {
-        batch.state(position)
-    }
+    fn in_batch<'b>(&self, batch: &'b Successors, position: usize) -> &'b [u8];
 }
 
 /// States of one length, end to end.
-pub(super) struct FixedArena(Records);
-
-impl FixedArena {
-    pub fn new(len: usize, account: &Account) -> Self {
-        Self(Records::new(len, account))
+impl<S: Stride> Arena for Records<S> {
+    #[inline(always)]
+    fn hash(&self, state: &[u8]) -> u64 {
+        if (1..=SHORT).contains(&self.stride()) { hash::short(state) } else { hash::any(state) }
     }
-}
 
-impl Arena for FixedArena {
     #[inline(always)]
     fn get(&self, id: StateId) -> &[u8] {
-        self.0.get(id as usize)
+        self.get(id)
     }
 
     #[inline(always)]
-    fn prefetch(&self, id: StateId) {
-        let start = self.0.address(id as usize);
-        prefetch(start);
-        prefetch(start.wrapping_add(self.0.stride()).wrapping_sub(1));
+    fn address(&self, id: StateId) -> *const u8 {
+        self.address(id)
     }
 
     #[inline(always)]
-    fn append(&mut self, _len: usize) -> Result<&mut [u8], Reason> {
-        self.0.append()?;
-        Ok(self.0.get_mut(self.0.len() - 1))
+    fn prefetch(&self, address: *const u8) {
+        prefetch(address);
+        if !SHORT.is_multiple_of(self.stride()) {
+            prefetch(address.wrapping_add(self.stride()).wrapping_sub(1));
+        }
+    }
+
+    #[inline(always)]
+    fn push(&mut self, state: &[u8]) -> Result<(), Reason> {
+        self.append()?.copy_from_slice(state);
+        Ok(())
     }
 
     #[inline(always)]
     fn in_batch<'b>(&self, batch: &'b Successors, position: usize) -> &'b [u8] {
-        &batch.bytes()[position * self.0.stride()..][..self.0.stride()]
+        &batch.bytes()[position * self.stride()..][..self.stride()]
     }
 }
 
@@ -59,33 +68,25 @@ impl Arena for FixedArena {
 pub(super) struct VariableArena {
     places: Column<Place>,
     chunks: Vec<Region>,
-    /// The unused end of the last chunk.
-    free: *mut u8,
+    /// The address and length of the unused end of the last chunk.
+    free: usize,
     free_len: usize,
     stored_bytes: usize,
     lease: Lease,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, packed)]
 struct Place {
-    start: *const u8,
+    address: usize,
     len: u32,
 }
 
-// SAFETY: the pointers lead into `chunks`, which the arena owns.
-unsafe impl Send for VariableArena {}
-
 impl VariableArena {
     pub fn new(account: &Account) -> Self {
-        Self {
-            places: Column::new(account),
-            chunks: Vec::new(),
-            free: std::ptr::dangling_mut(),
-            free_len: 0,
-            stored_bytes: 0,
-            lease: account.lease(),
-        }
+        let (places, lease) = (Column::new(account), account.lease());
+        // Until there is a chunk, empty states need an address that is not null.
+        Self { places, chunks: Vec::new(), free: 1, free_len: 0, stored_bytes: 0, lease }
     }
 
     #[cold]
@@ -96,7 +97,7 @@ impl VariableArena {
         };
         self.lease.grow(len)?;
         let chunk = Region::new(len)?;
-        let start = chunk.start();
+        let start = chunk.start().expose_provenance();
         self.lease.push(&mut self.chunks, chunk)?;
         (self.free, self.free_len) = (start, len);
         Ok(())
@@ -105,31 +106,48 @@ impl VariableArena {
 
 impl Arena for VariableArena {
     #[inline(always)]
-    fn get(&self, id: StateId) -> &[u8] {
-        let Place { start, len } = self.places.get(id);
-        // SAFETY: `append` cut this place from a chunk, and chunks live as long as the arena.
-        unsafe { std::slice::from_raw_parts(start, len as usize) }
+    fn hash(&self, state: &[u8]) -> u64 {
+        hash::any(state)
     }
 
     #[inline(always)]
-    fn prefetch(&self, id: StateId) {
-        if (id as usize) < self.places.len() {
-            prefetch(self.places.get(id).start);
+    fn get(&self, id: StateId) -> &[u8] {
+        let Place { address, len } = self.places.get(id);
+        // SAFETY: `push` cut this place from a chunk, and chunks live as long as the arena.
+        unsafe {
+            std::slice::from_raw_parts(std::ptr::with_exposed_provenance(address), len as usize)
         }
     }
 
+    #[inline(always)]
+    fn address(&self, id: StateId) -> *const u8 {
+        if (id as usize) < self.places.len() { self.get(id).as_ptr() } else { std::ptr::null() }
+    }
+
+    #[inline(always)]
+    fn prefetch(&self, address: *const u8) {
+        prefetch(address);
+    }
+
     #[inline]
-    fn append(&mut self, len: usize) -> Result<&mut [u8], Reason> {
+    fn push(&mut self, state: &[u8]) -> Result<(), Reason> {
+        let len = state.len();
         if len > self.free_len {
             self.add_chunk(len)?;
         }
-        let start = self.free;
         // A batch holds no state longer than `MAX_STATE_LEN`, so the length fits.
-        self.places.push(Place { start, len: len as u32 })?;
-        self.free = start.wrapping_add(len);
+        self.places.push(Place { address: self.free, len: len as u32 })?;
+        let place: *mut u8 = std::ptr::with_exposed_provenance_mut(self.free);
+        // SAFETY: these are the first `len` free bytes of a chunk.
+        unsafe { place.copy_from_nonoverlapping(state.as_ptr(), len) };
+        self.free += len;
         self.free_len -= len;
         self.stored_bytes += len;
-        // SAFETY: these were the first `len` free bytes of a zeroed chunk.
-        Ok(unsafe { std::slice::from_raw_parts_mut(start, len) })
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn in_batch<'b>(&self, batch: &'b Successors, position: usize) -> &'b [u8] {
+        batch.state(position)
     }
 }

@@ -2,27 +2,33 @@
 //!
 //! The [`Arena`] holds the states in the order they came, and the [`Table`] finds them by hash.
 //! A lookup misses the cache twice, at the table and at the arena, so states are inserted a batch
-//! at a time: one pass starts all loads of a kind, and the next uses them.
+//! at a time, in three passes: hash each state and start loading its bucket; read the bucket and
+//! start loading the likely match; compare.
+//!
+//! Two other arrangements measured slower. Prefetches spread among the model's callbacks stall
+//! them, because one that misses the TLB holds up what follows. In a loop of nothing but
+//! prefetches, the processor drops some.
 
 mod arena;
-mod layout;
+mod hash;
 mod table;
 
-use self::arena::{Arena, FixedArena, VariableArena};
-use self::layout::{AnyLength, Layout, with_layout};
+use self::arena::{Arena, VariableArena};
 use self::table::Table;
-use crate::memory::{Account, Lease};
+use crate::memory::{Account, Constant, Lease, Measured, Records};
 use crate::watch::Watch;
 use crate::{Reason, Successors};
 
 /// A state's number: how many were stored before it.
 pub(crate) type StateId = u32;
 
+pub(crate) const NO_GUESS: StateId = StateId::MAX;
+
 /// The most states that one search can store.
 pub const MAX_STATES: u64 = table::MAX_ENTRIES as u64;
 
 /// How many states are in flight at once. Their cache lines must all fit the first-level cache.
-pub(crate) const WINDOW: usize = 128;
+pub(crate) const WINDOW: usize = 96;
 
 /// A set of states.
 pub(crate) trait Store: Send {
@@ -33,8 +39,13 @@ pub(crate) trait Store: Send {
     /// Starts loading a state that will be wanted soon.
     fn prefetch(&self, id: StateId);
 
-    /// Inserts the batch's states in order. On an error, `receipt` covers those before it.
-    fn insert(&mut self, batch: &Successors, receipt: &mut Receipt) -> Result<(), Reason>;
+    /// Starts to insert a batch, and returns for each of its first states the id that it most
+    /// likely has already, or [`NO_GUESS`]. The caller can then load its own data about them.
+    fn start(&mut self, batch: &Successors) -> &[StateId];
+
+    /// Inserts, in order, the states of the batch that was started. On an error, `receipt` covers
+    /// those before it.
+    fn finish(&mut self, batch: &Successors, receipt: &mut Receipt) -> Result<(), Reason>;
 }
 
 /// What became of a batch.
@@ -60,7 +71,7 @@ impl Receipt {
     }
 }
 
-/// The store for states of `state_len` bytes, compiled for that length if it is a common one.
+/// The store for states of `state_len` bytes, compiled for that length if it is short.
 pub(crate) fn new(
     state_len: Option<usize>,
     max_states: Option<u64>,
@@ -68,85 +79,109 @@ pub(crate) fn new(
     account: &Account,
 ) -> Result<Box<dyn Store>, Reason> {
     let table = Table::new(max_states, watch, account)?;
-    Ok(match state_len {
-        None => Box::new(HashStore::new(AnyLength, VariableArena::new(account), table)),
-        Some(len) => with_layout!(len, |layout| {
-            Box::new(HashStore::new(layout, FixedArena::new(len, account), table))
-        }),
-    })
+    macro_rules! by_length {
+        ($($len:literal)+) => {
+            match state_len {
+                $(Some($len) => HashStore::boxed(Records::new(Constant::<$len>, account), table),)+
+                Some(len) => HashStore::boxed(Records::new(Measured::new(len), account), table),
+                None => HashStore::boxed(VariableArena::new(account), table),
+            }
+        };
+    }
+    Ok(by_length!(
+         1  2  3  4  5  6  7  8  9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 32
+        33 34 35 36 37 38 39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56 57 58 59 60 61 62 63 64
+    ))
 }
 
-struct HashStore<L, A> {
-    layout: L,
+struct HashStore<A> {
     arena: A,
     table: Table,
     tags: [u32; WINDOW],
-    /// For each state in the window, the stored state that most likely equals it.
-    guesses: [Option<StateId>; WINDOW],
+    /// For each state in the window, the stored state that most likely equals it, or [`NO_GUESS`].
+    guesses: [StateId; WINDOW],
 }
 
-impl<L: Layout, A: Arena> HashStore<L, A> {
-    fn new(layout: L, arena: A, table: Table) -> Self {
-        Self { layout, arena, table, tags: [0; _], guesses: [None; _] }
+impl<A: Arena> HashStore<A> {
+    fn boxed(arena: A, table: Table) -> Box<dyn Store> {
+        Box::new(Self { arena, table, tags: [0; _], guesses: [NO_GUESS; _] })
     }
 
-    #[inline(always)]
-    fn holds_at(&self, id: StateId, state: &[u8]) -> bool {
-        self.layout.equal(self.arena.get(id), state)
-    }
-
-    #[inline(always)]
-    fn find_or_add(&mut self, tag: u32, state: &[u8]) -> Result<(StateId, bool), Reason> {
-        let vacancy = match self.table.find(tag, |id| self.holds_at(id, state)) {
-            Ok(id) => return Ok((id, false)),
-            Err(vacancy) => vacancy,
-        };
-        let vacancy = self.table.make_room(tag, vacancy)?;
-        self.layout.copy(state, self.arena.append(state.len())?);
-        Ok((self.table.fill(vacancy, tag), true))
+    /// The first two passes, over the window from `start`.
+    #[inline(never)]
+    fn prepare(&mut self, batch: &Successors, start: usize) -> &[StateId] {
+        let Self { arena, table, tags, guesses } = self;
+        let count = WINDOW.min(batch.len() - start);
+        for (position, tag) in (start..).zip(&mut tags[..count]) {
+            *tag = table::tag(arena.hash(arena.in_batch(batch, position)));
+            table.prefetch(*tag);
+        }
+        for (&tag, guess) in tags.iter().zip(&mut guesses[..count]) {
+            let bucket;
+            (*guess, bucket) = table.guess(tag);
+            arena.prefetch(std::hint::select_unpredictable(
+                *guess == NO_GUESS,
+                bucket,
+                arena.address(*guess),
+            ));
+        }
+        &guesses[..count]
     }
 }
 
-impl<L: Layout, A: Arena> Store for HashStore<L, A> {
+impl<A: Arena> Store for HashStore<A> {
     fn get(&self, id: StateId) -> &[u8] {
         self.arena.get(id)
     }
 
     fn contains(&self, state: &[u8]) -> bool {
-        let tag = table::tag(self.layout.hash(state));
-        self.table.find(tag, |id| self.holds_at(id, state)).is_ok()
+        let tag = table::tag(self.arena.hash(state));
+        self.table.find(tag, |id| self.arena.get(id) == state).is_ok()
     }
 
     fn prefetch(&self, id: StateId) {
-        self.arena.prefetch(id);
+        self.arena.prefetch(self.arena.address(id));
     }
 
-    fn insert(&mut self, batch: &Successors, receipt: &mut Receipt) -> Result<(), Reason> {
+    fn start(&mut self, batch: &Successors) -> &[StateId] {
+        self.prepare(batch, 0)
+    }
+
+    fn finish(&mut self, batch: &Successors, receipt: &mut Receipt) -> Result<(), Reason> {
         receipt.reset(batch.len())?;
-        for start in (0..batch.len()).step_by(WINDOW) {
+        let mut start = 0;
+        loop {
             let count = WINDOW.min(batch.len() - start);
-            for offset in 0..count {
-                let state = self.arena.in_batch(batch, start + offset);
-                self.tags[offset] = table::tag(self.layout.hash(state));
-                self.table.prefetch(self.tags[offset]);
-            }
-            for offset in 0..count {
-                self.guesses[offset] = self.table.guess(self.tags[offset]);
-                self.arena.prefetch(self.guesses[offset].unwrap_or(0));
-            }
-            for offset in 0..count {
-                let state = self.arena.in_batch(batch, start + offset);
-                let (id, is_new) = match self.guesses[offset] {
-                    Some(id) if self.holds_at(id, state) => (id, false),
-                    _ => self.find_or_add(self.tags[offset], state)?,
-                };
-                receipt.ids.push(id);
-                if is_new {
-                    receipt.fresh.push(start + offset);
+            let Self { arena, table, tags, guesses } = self;
+            for (offset, id) in guesses[..count].iter_mut().enumerate() {
+                let state = arena.in_batch(batch, start + offset);
+                if *id != NO_GUESS && arena.get(*id) == state {
+                    continue;
                 }
+                let tag = tags[offset];
+                let vacancy = match table.find(tag, |id| arena.get(id) == state) {
+                    Ok(known) => {
+                        *id = known;
+                        continue;
+                    }
+                    Err(vacancy) => vacancy,
+                };
+                match table.make_room(tag, vacancy).and_then(|at| arena.push(state).map(|()| at)) {
+                    Ok(vacancy) => *id = table.fill(vacancy, tag),
+                    Err(reason) => {
+                        receipt.ids.extend_from_slice(&guesses[..offset]);
+                        return Err(reason);
+                    }
+                }
+                receipt.fresh.push(start + offset);
             }
+            receipt.ids.extend_from_slice(&guesses[..count]);
+            start += count;
+            if start == batch.len() {
+                return Ok(());
+            }
+            self.prepare(batch, start);
         }
-        Ok(())
     }
 }
 
@@ -182,7 +217,8 @@ mod tests {
                 assert!(batch.push(Step::default(), &state));
             }
             let before = expected.len();
-            store.insert(&batch, &mut receipt).unwrap();
+            store.start(&batch);
+            store.finish(&batch, &mut receipt).unwrap();
             let mut fresh = Vec::new();
             for position in 0..batch.len() {
                 let (state, next) = (batch.state(position), expected.len() as StateId);
@@ -205,33 +241,41 @@ mod tests {
         }
     }
 
-    struct ConstantHash<L>(L, u64);
+    struct ConstantHash<A>(A, u64);
 
-    impl<L: Layout> Layout for ConstantHash<L> {
+    impl<A: Arena> Arena for ConstantHash<A> {
         fn hash(&self, _: &[u8]) -> u64 {
             self.1
         }
 
-        fn equal(&self, a: &[u8], b: &[u8]) -> bool {
-            self.0.equal(a, b)
+        fn get(&self, id: StateId) -> &[u8] {
+            self.0.get(id)
+        }
+
+        fn address(&self, id: StateId) -> *const u8 {
+            self.0.address(id)
+        }
+
+        fn prefetch(&self, _: *const u8) {}
+
+        fn push(&mut self, state: &[u8]) -> Result<(), Reason> {
+            self.0.push(state)
+        }
+
+        fn in_batch<'b>(&self, batch: &'b Successors, position: usize) -> &'b [u8] {
+            self.0.in_batch(batch, position)
         }
     }
 
     #[test]
     fn a_constant_hash_loses_no_state() {
         let account = Account::unlimited();
+        let table = || Table::new(None, &watch(), &account).unwrap();
         for hash in [0, u64::MAX] {
-            let table = || Table::new(None, &watch(), &account).unwrap();
-            for len in [3, 5, 8, 19, 64] {
-                let store: Box<dyn Store> = with_layout!(len, |layout| {
-                    let arena = FixedArena::new(len, &account);
-                    Box::new(HashStore::new(ConstantHash(layout, hash), arena, table()))
-                });
-                agrees_with_a_map(store, Some(len), 6);
-            }
-            let arena = VariableArena::new(&account);
-            let store = HashStore::new(ConstantHash(AnyLength, hash), arena, table());
-            agrees_with_a_map(Box::new(store), None, 6);
+            let fixed = ConstantHash(Records::new(Constant::<19>, &account), hash);
+            agrees_with_a_map(HashStore::boxed(fixed, table()), Some(19), 15);
+            let variable = ConstantHash(VariableArena::new(&account), hash);
+            agrees_with_a_map(HashStore::boxed(variable, table()), None, 15);
         }
     }
 }

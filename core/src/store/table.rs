@@ -4,7 +4,9 @@
 //! own top bits choose the bucket. So doubling the table reads no state, and both reads and writes
 //! in order. A full bucket overflows into the next. Nothing is ever removed.
 
-use super::StateId;
+use std::hint::select_unpredictable;
+
+use super::{NO_GUESS, StateId};
 use crate::Reason;
 use crate::memory::{Account, Lease, Region, prefetch};
 use crate::watch::Watch;
@@ -91,6 +93,11 @@ impl Buckets {
         (tag >> (32 - self.bits)) as usize
     }
 
+    #[inline(always)]
+    fn home_address(&self, tag: u32) -> *const Bucket {
+        self.region.start().cast::<Bucket>().wrapping_add(self.home(tag))
+    }
+
     /// Indices wrap around.
     #[inline(always)]
     fn address(&self, index: usize) -> *mut Bucket {
@@ -132,6 +139,31 @@ impl Buckets {
         }
     }
 
+    /// Takes the entries of bucket `index` of a table half this size. Most belong in one of two
+    /// buckets, whose fill is counted here: reading it back would wait for each store.
+    #[inline(always)]
+    fn adopt(&mut self, old: &Bucket, index: usize) {
+        let pair = 2 * index;
+        let fill = |bucket: &Bucket| (bucket.matches(EMPTY) | 1 << SLOTS).trailing_zeros() as usize;
+        let mut fills = [fill(self.at(pair)), fill(self.at(pair + 1))];
+        let mut strays = 0u32;
+        for slot in 0..fill(old) {
+            let (tag, id) = (old.tags[slot % SLOTS], old.ids[slot % SLOTS]);
+            let bucket = self.home(tag);
+            if bucket / 2 == index && fills[bucket % 2] < SLOTS {
+                self.write(Vacancy { bucket, slot: fills[bucket % 2] }, tag, id);
+                fills[bucket % 2] += 1;
+            } else {
+                strays |= 1 << slot;
+            }
+        }
+        while strays != 0 {
+            let slot = strays.trailing_zeros() as usize % SLOTS;
+            self.write(self.vacancy(old.tags[slot]), old.tags[slot], old.ids[slot]);
+            strays &= strays - 1;
+        }
+    }
+
     #[inline(always)]
     fn vacancy(&self, tag: u32) -> Vacancy {
         let mut index = self.home(tag);
@@ -163,16 +195,21 @@ impl Table {
 
     #[inline(always)]
     pub fn prefetch(&self, tag: u32) {
-        prefetch(self.buckets.address(self.buckets.home(tag)));
+        prefetch(self.buckets.home_address(tag));
     }
 
-    /// The first id with this tag in its own bucket, found without a branch.
+    /// The first id with this tag in its own bucket, or [`NO_GUESS`]; and where a search for it
+    /// would go on, which is the next bucket if this one is full. Neither takes a branch.
     #[inline(always)]
-    pub fn guess(&self, tag: u32) -> Option<StateId> {
-        let bucket = self.buckets.at(self.buckets.home(tag));
+    pub fn guess(&self, tag: u32) -> (StateId, *const u8) {
+        let address = self.buckets.home_address(tag);
+        // SAFETY: a tag's own bucket is inside the table.
+        let bucket = unsafe { &*address };
         let candidates = bucket.matches(tag);
         let id = bucket.ids[candidates.trailing_zeros() as usize % SLOTS];
-        (candidates != 0).then_some(id)
+        // A tag is odd and `EMPTY` is even.
+        let full = (bucket.tags[SLOTS - 1] & 1) as usize;
+        (select_unpredictable(candidates == 0, NO_GUESS, id), address.wrapping_add(full).cast())
     }
 
     #[inline(always)]
@@ -223,10 +260,7 @@ impl Table {
             if index % 4096 == 0 {
                 self.watch.poll()?;
             }
-            let Bucket { tags, ids } = self.buckets.at(index);
-            for (&tag, &id) in tags.iter().zip(ids).take_while(|&(&tag, _)| tag != EMPTY) {
-                larger.write(larger.vacancy(tag), tag, id);
-            }
+            larger.adopt(self.buckets.at(index), index);
         }
         self.buckets = larger;
         Ok(())
