@@ -126,7 +126,7 @@ impl Standing {
 /// let model = FnModel::new(0u8, |&n, out| { out.push("next", &(n + 1)); }).goal(|&n| n == 9);
 /// let race = Race::new(model.declaration(), &Options::new().workers(3))?;
 /// let outcomes = race.trials().iter().map(|trial| tiebreak::check(&model, trial)).collect::<Result<_, _>>()?;
-/// let outcome = race.decide(outcomes, None);
+/// let outcome = race.decide(outcomes, &[], None);
 /// assert_eq!((outcome.verdict, outcome.total_stats.states), (Verdict::Found, 30));
 /// # Ok::<(), tiebreak::Error>(())
 /// ```
@@ -153,13 +153,20 @@ impl Race {
         outcome.reason.is_none_or(ends_race)
     }
 
-    /// The race's outcome, from those of its trials that came back. If the host cancelled them,
-    /// `stopped_for` says why.
-    pub fn decide(&self, outcomes: Vec<Outcome>, stopped_for: Option<Reason>) -> Outcome {
-        let total_stats = Stats::total(outcomes.iter().map(|outcome| outcome.stats));
-        let lost = || Outcome::new(Err(Reason::Cancelled), self.0.trial_options(0), total_stats);
-        let mut outcome =
-            outcomes.into_iter().min_by_key(Standing::of_outcome).unwrap_or_else(lost);
+    /// The race's outcome, from those of its trials that came back and the last known work of
+    /// those that were `lost`. If the host cancelled them, `stopped_for` says why.
+    pub fn decide(
+        &self,
+        outcomes: Vec<Outcome>,
+        lost: &[Stats],
+        stopped_for: Option<Reason>,
+    ) -> Outcome {
+        let cut_short =
+            |stats| Outcome::new(Err(Reason::Cancelled), self.0.trial_options(0), stats);
+        let all: Vec<_> = outcomes.into_iter().chain(lost.iter().copied().map(cut_short)).collect();
+        let total_stats = Stats::total(all.iter().map(|outcome| outcome.stats));
+        let best = all.into_iter().min_by_key(Standing::of_outcome);
+        let mut outcome = best.unwrap_or_else(|| cut_short(total_stats));
         if outcome.reason == Some(Reason::Cancelled) {
             outcome.reason = stopped_for.or(outcome.reason);
         }

@@ -28,8 +28,9 @@ pub fn replay(model: &dyn Model, trace: &Trace, cancel: Option<Cancel>) -> Resul
     Ok(Outcome::new(end, Options::new(), stats))
 }
 
-/// Follows the states of `trace`, and asks nothing of the last one. This gives the path to a
-/// failed callback its states back, where [`replay`] would fail again.
+/// Follows the steps of `trace` and gives it the model's states, without testing its last state
+/// again. That suits a trace from another process, and the path to a failed callback, on which
+/// [`replay`] would fail again.
 ///
 /// # Errors
 /// As for [`replay`].
@@ -129,7 +130,8 @@ impl Matcher<'_, '_> {
                 return Ok(self.path_to(last)?.finish(Some(property.clone())));
             }
         }
-        Ok(self.path_to(self.layer.start)?.finish(None))
+        let property = self.saved.property().filter(|_| !judge).cloned();
+        Ok(self.path_to(self.layer.start)?.finish(property))
     }
 
     fn list_steps(&mut self, state: Option<usize>) -> Result<(), Fault> {

@@ -1,0 +1,94 @@
+# Needs Rust, a C compiler and Python. Everything else goes into .venv, build and target.
+PYTHON ?= python3
+VENV := $(CURDIR)/.venv
+PREFIX := $(CURDIR)/build/prefix
+FREE := $(CURDIR)/build/free-threaded
+export PATH := $(VENV)/bin:$(PATH):$(HOME)/.cargo/bin
+
+# For the second wheel. Without one, micromamba fetches it; without that too, its tests are skipped.
+FREE_PYTHON ?= $(shell for name in python3.14t python3.15t; do \
+	$$name -c 'import sys; print(sys.executable)' 2>/dev/null && break; done)
+
+.PHONY: demo library wheel wheel-free-threaded test test-rust test-python test-free-threaded \
+	lint header bench clean
+.NOTPARALLEL:
+
+demo: library wheel
+	$(CC) -std=c99 -O2 -I$(PREFIX)/include examples/c/host.c examples/c/counter.c \
+		$(PREFIX)/lib/libtiebreak.a -lpthread -ldl -lm -o build/counter
+	@printf '\n== From C: a lost update in a lock-free counter ==\n'
+	build/counter strategy=rgds workers=2; test $$? = 1
+	@printf '\n== From Python: the same bug ==\n'
+	$(VENV)/bin/python examples/python/counter.py
+
+$(VENV)/ready: requirements-dev.txt
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet -r requirements-dev.txt
+	touch $@
+
+library: $(VENV)/ready
+	$(VENV)/bin/cmake -S . -B build/cmake -DTIEBREAK_TARGET_DIR=$(CURDIR)/target -DCMAKE_INSTALL_LIBDIR=lib
+	$(VENV)/bin/cmake --build build/cmake
+	$(VENV)/bin/cmake --install build/cmake --prefix $(PREFIX)
+
+wheel: $(VENV)/ready
+	rm -f dist/*-abi3-*.whl
+	$(VENV)/bin/maturin build --release --locked --out dist --interpreter $(VENV)/bin/python
+	$(VENV)/bin/pip install --quiet --force-reinstall --no-deps dist/*-abi3-*.whl
+
+$(FREE)/ready:
+ifneq ($(FREE_PYTHON),)
+	$(FREE_PYTHON) -m venv $(FREE)
+else
+	micromamba create --quiet --yes --prefix $(FREE) --channel conda-forge 'python-freethreading>=3.14' pip
+endif
+	$(FREE)/bin/python -m pip install --quiet cloudpickle numpy psutil pytest
+	touch $@
+
+# It has a folder of its own so that the two wheels do not rebuild each other's pyo3.
+wheel-free-threaded: $(VENV)/ready $(FREE)/ready
+	rm -f dist/*-cp3*t-*.whl
+	$(VENV)/bin/maturin build --release --locked --out dist --interpreter $(FREE)/bin/python \
+		--target-dir target/free-threaded
+	$(FREE)/bin/python -m pip install --quiet --force-reinstall --no-deps dist/*-cp3*t-*.whl
+
+test: test-rust test-python test-free-threaded
+
+test-rust:
+	cargo test --locked --package tiebreak
+	cargo test --locked --package tiebreak --features portable --lib --test budgets
+
+test-python: library wheel
+	TIEBREAK_PREFIX=$(PREFIX) $(VENV)/bin/python -m pytest
+
+ifneq ($(FREE_PYTHON)$(shell command -v micromamba),)
+test-free-threaded: wheel-free-threaded
+	$(FREE)/bin/python -m pytest tests/test_races.py tests/test_states.py tests/test_stopping.py tests/test_check.py
+else
+test-free-threaded:
+	@echo "Skipping free-threaded Python: set FREE_PYTHON, or install micromamba."
+endif
+
+lint: wheel
+	cargo fmt --all --check
+	cargo fmt --check --manifest-path bench/peers/stateright/Cargo.toml
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	cargo clippy --locked --package tiebreak --features portable -- -D warnings
+	RUSTDOCFLAGS='-D warnings' cargo doc --locked --no-deps --package tiebreak
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy --strict py/tiebreak
+	$(VENV)/bin/python -m mypy.stubtest tiebreak._native
+	cargo run --locked --quiet --package tiebreak-header | diff include/tiebreak.h - \
+		|| { echo "include/tiebreak.h is out of date: run make header"; exit 1; }
+
+header:
+	mkdir -p build
+	cargo run --locked --quiet --package tiebreak-header > build/tiebreak.h
+	mv build/tiebreak.h include/tiebreak.h
+
+bench: library wheel
+	$(VENV)/bin/python bench/run.py $(BENCH)
+
+clean:
+	rm -rf .venv build dist target

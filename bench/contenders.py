@@ -1,0 +1,105 @@
+"""Installs and builds the peers, each with its fastest settings, and Tiebreak's C examples."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from measure import Job
+
+ROOT = Path(__file__).resolve().parent.parent
+PEERS, BUILD, PREFIX = ROOT / "bench/peers", ROOT / "build/bench", ROOT / "build/prefix"
+
+STATES = {"peterson4": 1_119_560, "anderson6": 18_206_917}
+
+# The peers are told how large the space is. Tiebreak is not.
+SPIN_TABLE = {"peterson4": "-w22", "anderson6": "-w25"}
+SPIN_DEPTH = {"peterson4": "-m100000", "anderson6": "-m6400000"}
+RUMUR_CAPACITY = {"peterson4": "400000000", "anderson6": "6000000000"}
+
+
+def _build(folder: Path, command: str, *more: object) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    subprocess.run(
+        [*command.split(), *map(str, more)], cwd=folder, check=True, stdout=subprocess.DEVNULL
+    )
+
+
+def install_peers() -> None:
+    missing = [name for name in ("spin", "rumur") if not shutil.which(name)]
+    if missing and not shutil.which("apt-get"):
+        raise SystemExit(f"install {' and '.join(missing)} first")
+    if missing:
+        apt = "apt-get" if os.geteuid() == 0 else "sudo apt-get"
+        _build(BUILD, f"{apt} update -qq")
+        _build(BUILD, f"{apt} install -y -qq", *missing)
+
+
+def spin(model: str, order: str) -> Job:
+    folder = BUILD / f"spin-{model}-{order}"
+    # -o1 -o2 -o3 turn off the optimizations that would change the number of states.
+    _build(folder, "spin -a -o1 -o2 -o3", PEERS / f"promela/{model}.pml")
+    flags = "-O2 -DSAFETY -DNOREDUCE -DNOFAIR -DNOBOUNDCHECK" + (" -DBFS" if order == "BFS" else "")
+    _build(folder, f"gcc {flags} -w -o pan pan.c")
+    command = [
+        "./pan",
+        "-E",
+        "-n",
+        SPIN_TABLE[model],
+        *([SPIN_DEPTH[model]] if order == "DFS" else []),
+    ]
+    huge_pages = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+    return Job(
+        f"Spin {order}, {model}", command, f"{STATES[model]} states, stored", folder, huge_pages
+    )
+
+
+def rumur(model: str) -> Job:
+    folder = BUILD / f"rumur-{model}"
+    settings = f"-t 1 --deadlock-detection off --symmetry-reduction off --set-capacity {RUMUR_CAPACITY[model]}"
+    _build(folder, f"rumur {settings} -o v.c", PEERS / f"murphi/{model}.m")
+    _build(
+        folder, "gcc -std=c11 -O3 -march=native -mcx16 -fwhole-program -DNDEBUG -o v v.c -lpthread"
+    )
+    return Job(f"Rumur, {model}", ["./v"], f"{STATES[model]} states", folder)
+
+
+def stateright(model: str) -> Job:
+    cargo = "cargo build --quiet --release --locked --features mimalloc --target-dir stateright"
+    _build(BUILD, cargo, "--manifest-path", PEERS / "stateright/Cargo.toml")
+    command = [str(BUILD / "stateright/release/peer-stateright"), model, "bfs", "1"]
+    return Job(f"Stateright BFS, {model}", command, f"states {STATES[model]} ")
+
+
+def python_loop() -> Job:
+    command = [sys.executable, str(PEERS / "python/bfs.py"), "peterson4"]
+    return Job("Python loop, peterson4", command, f"states {STATES['peterson4']}")
+
+
+def tiebreak_python() -> Job:
+    command = [sys.executable, str(ROOT / "examples/python/peterson.py")]
+    return Job(
+        "Tiebreak Python, peterson4", command, f"(?s)^complete.*{STATES['peterson4']:,} states"
+    )
+
+
+def tiebreak_c(example: str, expect: str, options: str, *params: str) -> Job:
+    program = BUILD / example
+    sources = [
+        ROOT / "examples/c/host.c",
+        ROOT / f"examples/c/{example}.c",
+        PREFIX / "lib/libtiebreak.a",
+    ]
+    _build(
+        BUILD,
+        "gcc -std=c99 -O2 -o",
+        program,
+        f"-I{PREFIX}/include",
+        *sources,
+        "-lpthread",
+        "-ldl",
+        "-lm",
+    )
+    name = f"Tiebreak {example} {options}".replace("strategy=", "").replace("max_states=", "")
+    return Job(name, [str(program), "seed=1", *options.split(), "--", *params], expect)

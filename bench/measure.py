@@ -1,0 +1,70 @@
+"""Times whole processes."""
+
+import dataclasses
+import os
+import re
+import statistics
+import subprocess
+import time
+from pathlib import Path
+
+
+@dataclasses.dataclass
+class Job:
+    """A command, and what each run of it took."""
+
+    name: str
+    command: list[str]
+    expect: str
+    """A pattern that its output must have, so that a run that went wrong is never a result."""
+    folder: Path | None = None
+    environment: dict[str, str] = dataclasses.field(default_factory=dict)
+    times: list[float] = dataclasses.field(default_factory=list)
+    peaks: list[int] = dataclasses.field(default_factory=list)
+    outputs: list[str] = dataclasses.field(default_factory=list)
+
+    def run(self) -> None:
+        began = time.perf_counter()
+        process = subprocess.Popen(
+            self.command,
+            cwd=self.folder,
+            env=os.environ | self.environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        assert process.stdout
+        output = process.stdout.read()
+        _, process.returncode, usage = os.wait4(process.pid, 0)
+        self.times.append(time.perf_counter() - began)
+        self.peaks.append(usage.ru_maxrss * 1024)
+        self.outputs.append(output)
+        if not re.search(self.expect, output):
+            raise SystemExit(f"{self.name} did not print {self.expect!r}:\n{output}")
+        print(
+            f"  {self.name:36} {self.times[-1]:7.2f} s {self.peaks[-1] / 2**20:7.0f} MiB",
+            flush=True,
+        )
+
+    @property
+    def seconds(self) -> float:
+        return statistics.median(self.times)
+
+    @property
+    def peak(self) -> float:
+        return statistics.median(self.peaks)
+
+    def printed(self, pattern: str) -> float:
+        """The median of a number in its output."""
+        return statistics.median(float(re.findall(pattern, text)[0]) for text in self.outputs)
+
+
+def take_turns(ours: list[Job], peers: list[Job], rounds: int) -> None:
+    """Runs all jobs in turn, so that a slow spell of the machine falls on each.
+
+    A peer that takes twice as long as another cannot become the fastest, and is not repeated.
+    """
+    for _ in range(rounds):
+        for job in ours + peers:
+            job.run()
+        peers = [peer for peer in peers if peer.seconds < 2 * min(p.seconds for p in peers)]

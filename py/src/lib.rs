@@ -1,0 +1,36 @@
+//! `tiebreak._native`: converts between Python and the engine. `_native.pyi` documents it.
+
+mod callbacks;
+mod codec;
+mod errors;
+mod model;
+mod native;
+mod run;
+mod step;
+mod trace;
+
+use pyo3::prelude::*;
+
+#[pymodule(gil_used = false)]
+mod _native {
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::{
+        codec::Codec,
+        errors::{Failure, ReplayError, UsageError},
+        model::Model,
+        run::{Race, check, explore, replay, replay_path},
+        step::{Fail, Step},
+        trace::Trace,
+    };
+
+    #[pymodule_init]
+    fn add_constants(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        let options = tiebreak::OPTIONS.iter().map(|info| (info.name, info.help, info.explores));
+        module.add("OPTIONS", options.collect::<Vec<_>>())?;
+        module.add("VERSION", tiebreak::VERSION)?;
+        module.add("EMIT_ADDRESS", tiebreak_c::emit as *const () as usize)?;
+        module.add("FAIL_ADDRESS", tiebreak_c::fail as *const () as usize)
+    }
+}

@@ -1,0 +1,81 @@
+//! Any kind of model, as one Python object.
+
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+use tiebreak::{Declaration, Error, Heuristic, Property};
+use tiebreak_c::CModel;
+
+use crate::callbacks::PythonModel;
+use crate::codec::Codec;
+use crate::errors::to_python;
+use crate::native::{AddressModel, Definition};
+
+#[pyclass(frozen, module = "tiebreak._native")]
+pub struct Model(pub Box<dyn tiebreak::Model + Send>);
+
+impl Model {
+    fn wrap(
+        py: Python<'_>,
+        model: Result<impl tiebreak::Model + Send + 'static, Error>,
+    ) -> PyResult<Self> {
+        let checked = model.and_then(|model| model.declaration().validate().map(|()| model));
+        Ok(Self(Box::new(checked.map_err(|error| to_python(py, error))?)))
+    }
+}
+
+#[pymethods]
+impl Model {
+    #[staticmethod]
+    fn from_functions(
+        name: String,
+        codec: Bound<'_, Codec>,
+        initials: Vec<Vec<u8>>,
+        successors: Py<PyAny>,
+        properties: Vec<(String, String, Py<PyAny>)>,
+        heuristics: Vec<(String, Py<PyAny>)>,
+        always_sort: bool,
+    ) -> PyResult<Self> {
+        let py = codec.py();
+        let mut declaration = Declaration::new(name);
+        for (name, kind, _) in &properties {
+            let kind = kind.parse().map_err(|error| to_python(py, error))?;
+            declaration.properties.push(Property::new(name, kind));
+        }
+        declaration.heuristics = heuristics.iter().map(|(name, _)| Heuristic::new(name)).collect();
+        let model = PythonModel {
+            declaration,
+            codec: codec.unbind(),
+            initials,
+            successors,
+            predicates: properties.into_iter().map(|property| property.2).collect(),
+            heuristics: heuristics.into_iter().map(|heuristic| heuristic.1).collect(),
+            always_sort,
+        };
+        Self::wrap(py, Ok(model))
+    }
+
+    #[staticmethod]
+    fn from_addresses(py: Python<'_>, definition: Definition) -> PyResult<Self> {
+        // SAFETY: as with ctypes, the user vouches for the addresses. `NativeModel` keeps their
+        // owners alive.
+        Self::wrap(py, unsafe { AddressModel::new(definition) })
+    }
+
+    #[staticmethod]
+    fn from_plugin(py: Python<'_>, path: PathBuf, params: Vec<(String, String)>) -> PyResult<Self> {
+        let params: Vec<_> = params.iter().map(|(name, value)| (&**name, &**value)).collect();
+        // SAFETY: as with `import`, the user vouches for the code that they load.
+        Self::wrap(py, unsafe { CModel::load(&path, &params) })
+    }
+
+    #[getter]
+    fn name(&self) -> &str {
+        &self.0.declaration().name
+    }
+
+    #[getter]
+    fn single_worker(&self) -> bool {
+        self.0.declaration().single_worker.is_some()
+    }
+}

@@ -1,0 +1,181 @@
+//! Runs the engine without the GIL, and keeps an eye on Python meanwhile.
+//!
+//! Results cross as JSON, so that their fields are spelled out only where they are defined.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use pyo3::exceptions::{PyKeyboardInterrupt, PyRuntimeError};
+use pyo3::prelude::*;
+use serde_json::json;
+use tiebreak::{Cancel, Error, Options, Outcome, Reason, Search, Stats};
+
+use crate::errors::to_python;
+use crate::model::Model;
+use crate::trace::Trace;
+
+type Settings = Vec<(String, String)>;
+
+fn options(settings: &Settings) -> Result<Options, Error> {
+    let mut options = Options::new();
+    settings.iter().try_for_each(|(name, value)| options.set(name, value))?;
+    Ok(options)
+}
+
+/// Python's side of a running search: signals, the user's `cancel`, and progress reports.
+struct Host {
+    cancelled: Option<Py<PyAny>>,
+    progress: Option<Py<PyAny>>,
+    /// What one of them raised. It stops the search, and is then raised again.
+    raised: Mutex<Option<PyErr>>,
+}
+
+impl Host {
+    fn call(&self, body: impl FnOnce(Python<'_>) -> PyResult<bool>) -> Option<Reason> {
+        Python::attach(|py| match body(py) {
+            Ok(stop) => stop.then_some(Reason::Cancelled),
+            Err(error) if error.is_instance_of::<PyKeyboardInterrupt>(py) => {
+                Some(Reason::Interrupted)
+            }
+            Err(error) => {
+                *self.raised.lock() = Some(error);
+                Some(Reason::Cancelled)
+            }
+        })
+    }
+
+    fn probe(&self) -> Option<Reason> {
+        self.call(|py| {
+            py.check_signals()?;
+            self.cancelled.as_ref().map_or(Ok(false), |is_set| is_set.bind(py).call0()?.is_truthy())
+        })
+    }
+
+    /// Runs `search` with a token and a progress callback that consult Python.
+    fn run<T: Send>(
+        py: Python<'_>,
+        (cancelled, progress): (Option<Py<PyAny>>, Option<Py<PyAny>>),
+        search: impl FnOnce(Cancel, &mut dyn FnMut(&Stats) -> ControlFlow<()>) -> Result<T, Error>
+        + Send,
+    ) -> PyResult<T> {
+        let host = Arc::new(Self { cancelled, progress, raised: Mutex::default() });
+        // A reason met while reporting waits for the next probe, which alone can name it.
+        let pending = Arc::new(Mutex::new(host.probe()));
+        let (probed, waiting) = (host.clone(), pending.clone());
+        let cancel = Cancel::with_probe(move || {
+            let reason = *waiting.lock();
+            reason.or_else(|| probed.probe())
+        });
+        if *pending.lock() == Some(Reason::Cancelled) {
+            cancel.cancel();
+        }
+        let mut report = |stats: &Stats| {
+            if let Some(progress) = host.progress.as_ref().filter(|_| pending.lock().is_none()) {
+                *pending.lock() =
+                    host.call(|py| progress.call1(py, (json!(stats).to_string(),)).map(|_| false));
+            }
+            ControlFlow::Continue(())
+        };
+        let result = py.detach(|| search(cancel, &mut report));
+        match host.raised.lock().take() {
+            Some(error) => Err(error),
+            None => result.map_err(|error| to_python(py, error)),
+        }
+    }
+}
+
+fn split(mut outcome: Outcome) -> (String, Option<Trace>) {
+    let trace = outcome.trace.take().map(Trace);
+    (json!(outcome).to_string(), trace)
+}
+
+#[pyfunction]
+pub fn check(
+    py: Python<'_>,
+    model: &Model,
+    settings: Settings,
+    cancelled: Option<Py<PyAny>>,
+    progress: Option<Py<PyAny>>,
+) -> PyResult<(String, Option<Trace>)> {
+    Host::run(py, (cancelled, progress), |cancel, report| {
+        Search::new(&*model.0, &options(&settings)?.cancel(cancel))?.run(report).map(split)
+    })
+}
+
+#[pyfunction]
+pub fn explore(
+    py: Python<'_>,
+    model: &Model,
+    settings: Settings,
+    cancelled: Option<Py<PyAny>>,
+    progress: Option<Py<PyAny>>,
+) -> PyResult<String> {
+    Host::run(py, (cancelled, progress), |cancel, report| {
+        let counts =
+            tiebreak::explore_with(&*model.0, &options(&settings)?.cancel(cancel), report)?;
+        Ok(json!(counts).to_string())
+    })
+}
+
+#[pyfunction]
+pub fn replay(py: Python<'_>, model: &Model, trace: &Trace) -> PyResult<(String, Option<Trace>)> {
+    Host::run(py, (None, None), |cancel, _| {
+        tiebreak::replay(&*model.0, &trace.0, Some(cancel)).map(split)
+    })
+}
+
+#[pyfunction]
+pub fn replay_path(py: Python<'_>, model: &Model, trace: &Trace) -> PyResult<Trace> {
+    Host::run(py, (None, None), |_, _| tiebreak::replay_path(&*model.0, &trace.0).map(Trace))
+}
+
+/// A race whose trials run in processes.
+#[pyclass(frozen, module = "tiebreak._native")]
+pub struct Race(tiebreak::Race);
+
+fn garbled(error: serde_json::Error) -> PyErr {
+    PyRuntimeError::new_err(format!("a worker's message is garbled: {error}"))
+}
+
+#[pymethods]
+impl Race {
+    #[new]
+    fn new(py: Python<'_>, model: &Model, settings: Settings) -> PyResult<Self> {
+        let race = options(&settings)
+            .and_then(|options| tiebreak::Race::new(model.0.declaration(), &options));
+        race.map(Self).map_err(|error| to_python(py, error))
+    }
+
+    fn trials(&self) -> String {
+        json!(self.0.trials()).to_string()
+    }
+
+    #[staticmethod]
+    fn is_decided_by(outcome: &str) -> PyResult<bool> {
+        Ok(tiebreak::Race::is_decided_by(&serde_json::from_str(outcome).map_err(garbled)?))
+    }
+
+    #[staticmethod]
+    fn total(stats: Vec<String>) -> PyResult<String> {
+        let stats: Result<Vec<_>, _> =
+            stats.iter().map(|text| serde_json::from_str(text)).collect();
+        Ok(json!(Stats::total(stats.map_err(garbled)?)).to_string())
+    }
+
+    fn decide(
+        &self,
+        py: Python<'_>,
+        outcomes: Vec<String>,
+        lost: Vec<String>,
+        stopped_for: Option<&str>,
+    ) -> PyResult<String> {
+        let outcomes: Result<_, _> =
+            outcomes.iter().map(|text| serde_json::from_str(text)).collect();
+        let lost: Result<Vec<_>, _> = lost.iter().map(|text| serde_json::from_str(text)).collect();
+        let reason =
+            stopped_for.map(str::parse).transpose().map_err(|error| to_python(py, error))?;
+        Ok(json!(self.0.decide(outcomes.map_err(garbled)?, &lost.map_err(garbled)?, reason))
+            .to_string())
+    }
+}

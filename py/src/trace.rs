@@ -1,0 +1,71 @@
+//! A trace's contents.
+
+use std::path::PathBuf;
+
+use pyo3::exceptions::PyIndexError;
+use pyo3::prelude::*;
+use tiebreak::TraceState;
+
+use crate::errors::to_python;
+
+#[pyclass(frozen, module = "tiebreak._native")]
+pub struct Trace(pub tiebreak::Trace);
+
+/// A description, and bytes if the trace has them.
+type State<'a> = (&'a str, Option<&'a [u8]>);
+
+fn state(state: TraceState<'_>) -> State<'_> {
+    (state.description, state.bytes)
+}
+
+#[pymethods]
+impl Trace {
+    #[staticmethod]
+    fn load(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
+        py.detach(|| tiebreak::Trace::load(path)).map(Self).map_err(|error| to_python(py, error))
+    }
+
+    #[staticmethod]
+    fn from_json(py: Python<'_>, text: &str) -> PyResult<Self> {
+        tiebreak::Trace::from_json(text).map(Self).map_err(|error| to_python(py, error))
+    }
+
+    fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
+        py.detach(|| self.0.save(path)).map_err(|error| to_python(py, error))
+    }
+
+    fn to_json(&self) -> String {
+        self.0.to_json()
+    }
+
+    fn text(&self, max_steps: Option<u16>) -> String {
+        match max_steps {
+            Some(max) => format!("{:.*}", max.into(), self.0),
+            None => self.0.to_string(),
+        }
+    }
+
+    fn __len__(&self) -> usize {
+        self.0.len()
+    }
+
+    fn step(&self, index: usize) -> PyResult<(&str, Option<u32>, f64, Option<State<'_>>)> {
+        let step = self.0.step(index).ok_or_else(|| PyIndexError::new_err("no such step"))?;
+        Ok((step.label, step.thread, step.cost, step.state.map(state)))
+    }
+
+    #[getter]
+    fn initial(&self) -> State<'_> {
+        state(self.0.initial())
+    }
+
+    #[getter]
+    fn cost(&self) -> f64 {
+        self.0.cost()
+    }
+
+    #[getter]
+    fn violated(&self) -> Option<(&str, &str)> {
+        self.0.property().map(|property| (&*property.name, property.kind.name()))
+    }
+}

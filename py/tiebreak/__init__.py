@@ -1,0 +1,41 @@
+"""Tiebreak searches a state space for a counterexample.
+
+>>> import tiebreak as tb
+>>> model = tb.Model(1, lambda n: [("double", n * 2), ("add 3", n + 3)], goal=lambda n: n == 10)
+>>> [step.label for step in tb.check(model, strategy="bfs").trace]
+['double', 'add 3', 'double']
+"""
+
+from ._errors import Interrupted, ModelError
+from ._load import get_include, load
+from ._model import BaseModel, Model
+from ._native import VERSION as __version__
+from ._native import Fail, ReplayError, Step, UsageError
+from ._results import Exploration, Result, Stats, Verdict
+from ._search import check, explore, replay
+from ._trace import Trace, TraceStep
+from .native import NativeModel
+
+__all__ = [
+    "BaseModel",
+    "Exploration",
+    "Fail",
+    "Interrupted",
+    "Model",
+    "ModelError",
+    "NativeModel",
+    "ReplayError",
+    "Result",
+    "Stats",
+    "Step",
+    "Trace",
+    "TraceStep",
+    "UsageError",
+    "Verdict",
+    "__version__",
+    "check",
+    "explore",
+    "get_include",
+    "load",
+    "replay",
+]

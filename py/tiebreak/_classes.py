@@ -1,0 +1,230 @@
+"""How the state codec takes apart, rebuilds and shows instances of classes that are not built in.
+
+A TypeError raised here continues the sentence "the T at P cannot be part of a state: ...".
+"""
+
+import dataclasses
+import enum
+import functools
+import sys
+from collections import Counter, OrderedDict, defaultdict, deque
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+LOADED_MODULE = "__tiebreak_model__"
+"""The `__name__` under which `load` runs a file."""
+
+_OPT_IN = (
+    "give it a method __tiebreak_state__ that returns a plain value, "
+    "and a classmethod __tiebreak_restore__ that takes one"
+)
+_FACTORIES: dict[str | None, Any] = {None: None} | {
+    kind.__name__: kind
+    for kind in (bool, int, float, str, bytes, tuple, list, set, frozenset, dict, deque, Counter)
+}
+
+
+class Form(NamedTuple):
+    name: str
+    """Identifies the class in every process."""
+    flatten: Callable[[Any], tuple[Any, ...]]
+    rebuild: Callable[[tuple[Any, ...]], Any]
+    show: Callable[[Any, list[str]], str]
+    """Takes an instance and the texts of its parts."""
+    place: Callable[[int], str] = lambda _: ""
+    """The expression for a part, in error messages."""
+    immutable: bool = False
+
+
+def form_of(cls: type[Any]) -> Form:
+    # A file gives the same encodings whether it is run or loaded.
+    module = "__main__" if cls.__module__ == LOADED_MODULE else cls.__module__
+    name = f"{module}.{cls.__qualname__}"
+    numpy = sys.modules.get("numpy")
+    if hasattr(cls, "__tiebreak_state__"):
+        return _opted_in(cls, name)
+    if issubclass(cls, enum.Enum):
+        return _enum(cls, name)
+    if issubclass(cls, tuple) and hasattr(cls, "_fields"):
+        return _namedtuple(cls, name)
+    if dataclasses.is_dataclass(cls):
+        return _dataclass(cls, name)
+    if cls in _STANDARD:
+        return _STANDARD[cls]
+    if numpy and (cls is numpy.ndarray or issubclass(cls, numpy.generic)):
+        return _numpy(numpy, name, scalar=cls is not numpy.ndarray)
+    raise TypeError(f"its type is not supported. Use a tuple or a dataclass, or {_OPT_IN}")
+
+
+def _call_text(name: str) -> Callable[[Any, list[str]], str]:
+    return lambda _, texts: f"{name}({', '.join(texts)})"
+
+
+def _opted_in(cls: type[Any], name: str) -> Form:
+    if not hasattr(cls, "__tiebreak_restore__"):
+        raise TypeError("it has __tiebreak_state__ but no classmethod __tiebreak_restore__")
+
+    def rebuild(parts: tuple[Any, ...]) -> Any:
+        value = cls.__tiebreak_restore__(parts[0])
+        if type(value) is not cls:
+            raise TypeError(f"{cls.__name__}.__tiebreak_restore__ returned {type(value).__name__}")
+        return value
+
+    return Form(
+        name,
+        lambda value: (value.__tiebreak_state__(),),
+        rebuild,
+        _call_text(cls.__name__),
+        lambda _: ".__tiebreak_state__()",
+    )
+
+
+def _enum(cls: type[enum.Enum], name: str) -> Form:
+    if issubclass(cls, enum.Flag):
+
+        def show_flags(value: Any, texts: list[str]) -> str:
+            named = [key for key, member in cls.__members__.items() if member is value]
+            return f"{cls.__name__}.{named[0]}" if named else f"{cls.__name__}({texts[0]})"
+
+        return Form(name, lambda v: (v.value,), lambda p: cls(p[0]), show_flags, immutable=True)
+    members = list(cls)
+    parts = {member.name: (index,) for index, member in enumerate(members)}
+    return Form(
+        name,
+        lambda member: parts[member._name_],
+        lambda parts: members[parts[0]],
+        lambda member, _: f"{cls.__name__}.{member.name}",
+        immutable=True,
+    )
+
+
+def _record(
+    cls: type[Any],
+    name: str,
+    fields: Sequence[str],
+    flatten: Callable[[Any], tuple[Any, ...]],
+    rebuild: Callable[[tuple[Any, ...]], Any],
+) -> Form:
+    """The form of a class with named fields. An attribute beside them would be lost silently."""
+    members = [item for base in cls.__mro__ for item in vars(base).items()]
+    allowed = {key for key, member in members if isinstance(member, functools.cached_property)}
+    allowed |= {*fields, "__orig_class__"}
+    slots = {key for key, member in members if type(member).__name__ == "member_descriptor"}
+    if slots - allowed:
+        raise TypeError(
+            f"its slot {min(slots - allowed)!r} is not a field. Make it one, or {_OPT_IN}"
+        )
+    has_dict = cls.__dictoffset__ != 0
+
+    def flatten_whole(value: Any) -> tuple[Any, ...]:
+        if not allowed.issuperset(value.__dict__):
+            extra = min(value.__dict__.keys() - allowed)
+            raise TypeError(f"its attribute {extra!r} is not a field. Make it one, or {_OPT_IN}")
+        return flatten(value)
+
+    def show(_: Any, texts: list[str]) -> str:
+        return f"{cls.__name__}({', '.join(map('{}={}'.format, fields, texts))})"
+
+    return Form(
+        f"{name}({', '.join(fields)})",
+        flatten_whole if has_dict else flatten,
+        rebuild,
+        show,
+        lambda index: f".{fields[index]}",
+        immutable=issubclass(cls, tuple) and not has_dict,
+    )
+
+
+def _namedtuple(cls: type[Any], name: str) -> Form:
+    whole = functools.partial(tuple.__add__, ())
+    return _record(cls, name, cls._fields, whole, functools.partial(tuple.__new__, cls))
+
+
+def _dataclass(cls: type[Any], name: str) -> Form:
+    fields = [field.name for field in dataclasses.fields(cls)]
+    if issubclass(cls, (int, float, str, bytes, tuple, list, set, frozenset, dict, deque)):
+        raise TypeError(f"it holds more than its fields, so {_OPT_IN}")
+
+    def rebuild(parts: tuple[Any, ...]) -> Any:
+        # __init__ and __post_init__ have run once, and might not give the same fields again.
+        value = object.__new__(cls)
+        for field, part in zip(fields, parts, strict=True):
+            object.__setattr__(value, field, part)
+        return value
+
+    return _record(cls, name, fields, lambda v: tuple([getattr(v, f) for f in fields]), rebuild)
+
+
+def _numpy(numpy: Any, name: str, *, scalar: bool) -> Form:
+    def flatten(value: Any) -> tuple[Any, ...]:
+        array = numpy.asarray(value)
+        dtype = array.dtype
+        # Objects are addresses, and records and long doubles have padding.
+        if dtype.kind not in "biufcmMSU" or dtype.char in "gG":
+            raise TypeError(f"its dtype {dtype} is not supported")
+        if dtype.kind in "fc":
+            array = array.copy()
+            for part in (array.real, array.imag) if dtype.kind == "c" else (array,):
+                part[numpy.isnan(part)] = numpy.nan
+        return dtype.str, array.shape, array.tobytes()
+
+    def rebuild(parts: tuple[Any, ...]) -> Any:
+        dtype, shape, data = parts
+        array = numpy.ndarray(shape, dtype, bytearray(data))
+        return array[()] if scalar else array
+
+    def show(value: Any, _: list[str]) -> str:
+        items = value.tolist()
+        return f"{value.dtype}({items!r})" if scalar else f"array({items!r}, dtype={value.dtype})"
+
+    # Scalar classes that differ only by their C name share a dtype, but not a name.
+    return Form(name, flatten, rebuild, show, immutable=scalar)
+
+
+def _flatten_defaultdict(value: defaultdict[Any, Any]) -> tuple[Any, ...]:
+    for name, factory in _FACTORIES.items():
+        if value.default_factory is factory:
+            return name, dict(value)
+    raise TypeError("its default_factory is not a built-in type such as int, list or set")
+
+
+def _show_deque(_: Any, texts: list[str]) -> str:
+    bound = "" if texts[0] == "None" else f", maxlen={texts[0]}"
+    return f"deque([{', '.join(texts[1:])}]{bound})"
+
+
+def _standard(
+    cls: type[Any], flatten: Callable[[Any], tuple[Any, ...]], *, immutable: bool = False
+) -> tuple[type[Any], Form]:
+    """The form of a class whose parts are its constructor's arguments."""
+    name = cls.__name__
+    return cls, Form(
+        name, flatten, lambda parts: cls(*parts), _call_text(name), immutable=immutable
+    )
+
+
+_STANDARD: dict[type[Any], Form] = dict(
+    [
+        _standard(Counter, lambda counter: (dict(counter),)),
+        _standard(OrderedDict, lambda mapping: (list(mapping.items()),)),
+        _standard(bytearray, lambda data: (bytes(data),)),
+        _standard(complex, lambda number: (number.real, number.imag), immutable=True),
+        _standard(Fraction, Fraction.as_integer_ratio, immutable=True),
+        _standard(range, lambda span: (span.start, span.stop, span.step), immutable=True),
+    ]
+) | {
+    deque: Form(
+        "deque",
+        lambda items: (items.maxlen, *items),
+        lambda parts: deque(parts[1:], parts[0]),
+        _show_deque,
+        lambda index: f"[{index - 1}]",
+    ),
+    defaultdict: Form(
+        "defaultdict",
+        _flatten_defaultdict,
+        lambda parts: defaultdict(_FACTORIES[parts[0]], parts[1]),
+        lambda _, texts: f"defaultdict({texts[0].strip(chr(39))}, {texts[1]})",
+    ),
+}

@@ -1,0 +1,40 @@
+"""The exceptions that carry part of a search."""
+
+from typing import Any
+
+from ._results import Exploration, Result, Stats, plural
+from ._trace import Trace
+
+
+class ModelError(Exception):
+    """A callback failed, broke a rule or did not repeat itself. `__cause__` is what it raised."""
+
+    trace: Trace | None
+    """The path to the state at which it failed, if there is one."""
+    stats: Stats
+    seed: int | None
+
+    def __init__(self, message: str, trace: Trace | None, stats: Stats, seed: int | None) -> None:
+        super().__init__(message, trace, stats, seed)
+        self.trace, self.stats, self.seed = trace, stats, seed
+
+    def __str__(self) -> str:
+        text = str(self.args[0])
+        if self.trace is None:
+            return text
+        seed = "" if self.seed is None else f", from seed {self.seed}"
+        return f"{text}\nafter {plural(len(self.trace), 'step')}{seed}:\n{self.trace._summary()}"
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C stopped a search."""
+
+    result: Any
+    """What the call would have returned, as far as it came: a `Result` or an `Exploration`."""
+
+    def __init__(self, result: Result | Exploration) -> None:
+        super().__init__(result)
+        self.result = result
+
+    def __str__(self) -> str:
+        return f"after {plural(self.result.stats.states, 'state')}; see .result"

@@ -1,0 +1,70 @@
+"""Models from files."""
+
+import inspect
+import os
+import runpy
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from . import _native
+from ._classes import LOADED_MODULE
+from ._model import BaseModel, CompiledModel
+from ._native import UsageError
+
+
+def get_include() -> str:
+    """The folder that holds `tiebreak.h`, which is all that a C plug-in needs."""
+    return str(Path(__file__).parent / "include")
+
+
+class Plugin(CompiledModel):
+    """A model from a shared library."""
+
+    def __init__(self, path: Path, params: list[tuple[str, str]]) -> None:
+        super().__init__(_native.Model.from_plugin(path, params))
+        self._source = path.absolute(), params
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Plugin, self._source
+
+
+def load(path: str | os.PathLike[str], *, params: Mapping[str, object] | None = None) -> BaseModel:
+    """Runs a C plug-in or a Python file, and returns its model.
+
+    A Python file defines `model`: a model, or a function that makes one from `params`. As for a
+    script, its folder joins `sys.path`. A plug-in gets `params` as text.
+    """
+    file, params = Path(path), dict(params or {})
+    with file.open("rb"):
+        pass
+    if file.suffix == ".py":
+        return _load_python(file, params)
+    if file.suffix in (".c", ".cc", ".cpp"):
+        command = f"cc -O2 -shared -fPIC -I{get_include()} {file} -o {file.with_suffix('.so')}"
+        raise UsageError(f"{file} is source code. Build a plug-in from it first: {command}")
+    if not {".so", ".dylib", ".dll"}.intersection(file.suffixes):
+        raise UsageError(f"{file} is neither a .py file nor a plug-in (.so, .dylib, .dll)")
+    texts = {name: int(value) if type(value) is bool else value for name, value in params.items()}
+    return Plugin(file, [(name, str(value)) for name, value in texts.items()])
+
+
+def _load_python(file: Path, params: dict[str, object]) -> BaseModel:
+    folder = str(file.resolve().parent)
+    if folder not in sys.path:
+        sys.path.insert(0, folder)
+    model = runpy.run_path(str(file), run_name=LOADED_MODULE).get("model")
+    if callable(model):
+        signature = inspect.signature(model)
+        try:
+            signature.bind(**params)
+        except TypeError as error:
+            raise UsageError(f"{file}: model{signature}: {error}") from None
+        model = model(**params)
+    elif params and model is not None:
+        raise UsageError(f"{file}: `model` is not a function, so it takes no parameters")
+    if not isinstance(model, BaseModel):
+        expected = "a tb.Model or a function that returns one"
+        found = "defines no `model`" if model is None else f"gives {model!r} as its `model`"
+        raise UsageError(f"{file} {found}: it should be {expected}")
+    return model

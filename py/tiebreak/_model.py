@@ -1,0 +1,185 @@
+"""Models, and the kind that is made of Python functions."""
+
+import contextlib
+import copy
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, Literal, TypeAlias, TypeVar
+
+from . import _native
+from ._native import Fail, Step, UsageError
+
+Predicate: TypeAlias = Callable[[Any], object]
+Heuristic: TypeAlias = Callable[[Any], float]
+Successors: TypeAlias = Callable[[Any], Iterable[tuple[object, object] | Step | Fail]]
+
+_Callback = TypeVar("_Callback")
+
+
+class _Missing:
+    def __repr__(self) -> str:
+        return "..."
+
+
+MISSING: Any = _Missing()
+
+
+class BaseModel:
+    """Anything that `check` can search: a `Model`, a `NativeModel`, or what `load` returns."""
+
+    name: str
+
+    def _engine(self) -> contextlib.AbstractContextManager[_native.Model]:
+        """Lends the engine's form of the model for one call."""
+        raise NotImplementedError
+
+    def _decode(self, state: bytes) -> Any:
+        return state
+
+    def __repr__(self) -> str:
+        return f"<tiebreak.{type(self).__name__} {self.name!r}>"
+
+
+class CompiledModel(BaseModel):
+    """A model whose callbacks run without the GIL."""
+
+    def __init__(self, model: _native.Model) -> None:
+        self.name = model.name
+        self._model = model
+        self._in_use = threading.RLock()
+
+    @contextlib.contextmanager
+    def _engine(self) -> Iterator[_native.Model]:
+        with self._in_use if self._model.single_worker else contextlib.nullcontext():
+            yield self._model
+
+
+def named(given: _Callback | Mapping[str, _Callback] | None, default: str) -> dict[str, _Callback]:
+    """Callbacks by name, from one or a dict of them."""
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping):
+        name = getattr(given, "__name__", "")
+        return {name if name.isidentifier() else default: given}
+    for name in given:
+        if not isinstance(name, str):
+            raise TypeError(f"the name of each {default} must be a str, not {name!r}")
+    return dict(given)
+
+
+def names(given: str | Iterable[str]) -> list[str]:
+    return [given] if isinstance(given, str) else list(given)
+
+
+def initial_states(initial: Any, initials: Iterable[Any] | None) -> list[Any]:
+    if (initial is MISSING) == (initials is None):
+        raise TypeError("give a model either one initial state, or several as initials=")
+    states = [initial] if initials is None else list(initials)
+    if not states:
+        raise UsageError("initials is empty: a model needs an initial state")
+    return states
+
+
+def _require_function(role: str, callback: object) -> None:
+    foreign = type(callback).__module__.partition(".")[0] in ("numba", "_cffi_backend", "ctypes")
+    if foreign and not hasattr(callback, "py_func"):
+        raise TypeError(f"{role} is a C function: use tb.NativeModel")
+    if not callable(callback):
+        raise TypeError(f"{role} must be a function of a state, not {callback!r}")
+
+
+class Model(BaseModel):
+    """A state space, given as functions of plain Python values.
+
+    Args:
+        initial: The first state. It is copied at once.
+        successors: Yields each step from a state as `(label, next_state)`, a `Step` or a `Fail`.
+            It gets a copy of the state, which it may change.
+        initials: Several first states, in place of `initial`.
+        always: Invariants by name, or one function.
+        goal: A state to reach, reported as "goal".
+        final: If given, a state with no step is a "deadlock" unless this holds in it.
+        failures: The properties that its `Fail` steps name.
+        heuristic: Estimates the distance to a violation or goal; lower is closer. Of a dict of
+            them, the first is the default.
+        order: "sorted" orders every state's successors by label and encoding. That always happens
+            to a state that holds a set, so that seeds repeat under any PYTHONHASHSEED.
+        name: Names the model in saved traces.
+    """
+
+    def __init__(
+        self,
+        initial: Any = MISSING,
+        successors: Successors = MISSING,
+        *,
+        initials: Iterable[Any] | None = None,
+        always: Predicate | Mapping[str, Predicate] | None = None,
+        goal: Predicate | None = None,
+        final: Predicate | None = None,
+        failures: str | Iterable[str] = (),
+        heuristic: Heuristic | Mapping[str, Heuristic] | None = None,
+        order: Literal["model", "sorted"] = "model",
+        name: str = "model",
+    ) -> None:
+        if successors is MISSING:
+            raise TypeError("a model needs successors=, a function that yields a state's steps")
+        if order not in ("model", "sorted"):
+            raise UsageError(f'order must be "model" or "sorted", not {order!r}')
+        self.name = name
+        self._successors = successors
+        self._always_sort = order == "sorted"
+        self._heuristics: dict[str, Heuristic] = named(heuristic, "heuristic")
+        invariants: dict[str, Predicate] = named(always, "invariant")
+        self._properties: list[tuple[str, str, object]] = [
+            *((key, "invariant", test) for key, test in invariants.items()),
+            *([] if goal is None else [("goal", "goal", goal)]),
+            *([] if final is None else [("deadlock", "deadlock", final)]),
+        ]
+        _require_function("successors", successors)
+        for key, kind, test in self._properties:
+            _require_function(
+                {"goal": "goal", "deadlock": "final"}.get(kind, f"always[{key!r}]"), test
+            )
+        for key, estimate in self._heuristics.items():
+            _require_function(f"the heuristic {key!r}", estimate)
+        self._properties += [(key, "failure", None) for key in names(failures)]
+        self._snapshot(initial_states(initial, initials))
+        if isinstance(initials, (set, frozenset)):
+            self._initials.sort()
+        self._engine()
+
+    def _snapshot(self, states: list[Any]) -> None:
+        self._codec = _native.Codec()
+        self._initials = [self._codec.encode(state) for state in states]
+
+    def _engine(self) -> contextlib.AbstractContextManager[_native.Model]:
+        # Made for each call: the collector could not see a cycle through a lasting one.
+        return contextlib.nullcontext(
+            _native.Model.from_functions(
+                self.name,
+                self._codec,
+                self._initials,
+                self._successors,
+                self._properties,
+                list(self._heuristics.items()),
+                self._always_sort,
+            )
+        )
+
+    def _decode(self, state: bytes) -> Any:
+        return self._codec.decode(state)
+
+    def _guided_by(self, heuristic: Heuristic) -> "Model":
+        guided = copy.copy(self)
+        guided._heuristics = named(heuristic, "heuristic")
+        return guided
+
+    def __getstate__(self) -> tuple[dict[str, Any], list[Any]]:
+        plain = {
+            key: item for key, item in vars(self).items() if key not in ("_codec", "_initials")
+        }
+        return plain, [self._decode(state) for state in self._initials]
+
+    def __setstate__(self, state: tuple[dict[str, Any], list[Any]]) -> None:
+        vars(self).update(state[0])
+        self._snapshot(state[1])

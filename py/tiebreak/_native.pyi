@@ -1,0 +1,150 @@
+"""The Rust module. Options go in as pairs of text; results and statistics come out as JSON."""
+
+from collections.abc import Callable, Sequence
+from os import PathLike
+from typing import Any, TypeAlias, final
+
+from .native import _Definition
+
+__all__ = [
+    "EMIT_ADDRESS",
+    "FAIL_ADDRESS",
+    "OPTIONS",
+    "VERSION",
+    "Codec",
+    "Fail",
+    "Failure",
+    "Model",
+    "Race",
+    "ReplayError",
+    "Step",
+    "Trace",
+    "UsageError",
+    "check",
+    "explore",
+    "replay",
+    "replay_path",
+]
+
+_Pairs: TypeAlias = Sequence[tuple[str, str]]
+_State: TypeAlias = tuple[str, bytes | None]
+
+VERSION: str
+OPTIONS: list[tuple[str, str, bool]]
+EMIT_ADDRESS: int
+FAIL_ADDRESS: int
+
+class UsageError(ValueError):
+    """An option, a model or a file is wrong."""
+
+class ReplayError(UsageError):
+    """A trace does not apply from step `step` on. Steps count from 1; 0 is the initial state."""
+
+    step: int
+
+class Failure(Exception):
+    """The message, cause, trace, statistics and seed of a `ModelError`."""
+
+@final
+class Step:
+    """A step to `state`, with the thread that takes it and what it costs."""
+
+    def __new__(
+        cls, label: object, state: object, thread: int | None = None, cost: float = 1.0
+    ) -> Step: ...
+    @property
+    def label(self) -> Any: ...
+    @property
+    def state(self) -> Any: ...
+    @property
+    def thread(self) -> int | None: ...
+    @property
+    def cost(self) -> float: ...
+
+@final
+class Fail:
+    """A step that violates `property` and has no successor, such as a failed assertion."""
+
+    def __new__(
+        cls, label: object, property: str, thread: int | None = None, cost: float = 1.0
+    ) -> Fail: ...
+    @property
+    def label(self) -> Any: ...
+    @property
+    def thread(self) -> int | None: ...
+    @property
+    def cost(self) -> float: ...
+    @property
+    def property(self) -> str: ...
+
+@final
+class Codec:
+    def __new__(cls) -> Codec: ...
+    def encode(self, value: object) -> bytes: ...
+    def decode(self, bytes: bytes) -> Any: ...
+
+@final
+class Model:
+    @staticmethod
+    def from_functions(
+        name: str,
+        codec: Codec,
+        initials: Sequence[bytes],
+        successors: Callable[[Any], object],
+        properties: Sequence[tuple[str, str, object]],
+        heuristics: Sequence[tuple[str, object]],
+        always_sort: bool,
+    ) -> Model: ...
+    @staticmethod
+    def from_addresses(definition: _Definition) -> Model: ...
+    @staticmethod
+    def from_plugin(path: str | PathLike[str], params: _Pairs) -> Model: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def single_worker(self) -> bool: ...
+
+@final
+class Trace:
+    @staticmethod
+    def load(path: str | PathLike[str]) -> Trace: ...
+    @staticmethod
+    def from_json(text: str) -> Trace: ...
+    def save(self, path: str | PathLike[str]) -> None: ...
+    def to_json(self) -> str: ...
+    def text(self, max_steps: int | None) -> str: ...
+    def __len__(self) -> int: ...
+    def step(self, index: int) -> tuple[str, int | None, float, _State | None]: ...
+    @property
+    def initial(self) -> _State: ...
+    @property
+    def cost(self) -> float: ...
+    @property
+    def violated(self) -> tuple[str, str] | None: ...
+
+@final
+class Race:
+    def __new__(cls, model: Model, settings: _Pairs) -> Race: ...
+    def trials(self) -> str: ...
+    @staticmethod
+    def is_decided_by(outcome: str) -> bool: ...
+    @staticmethod
+    def total(stats: Sequence[str]) -> str: ...
+    def decide(
+        self, outcomes: Sequence[str], lost: Sequence[str], stopped_for: str | None
+    ) -> str: ...
+
+def check(
+    model: Model,
+    settings: _Pairs,
+    cancelled: Callable[[], object] | None,
+    progress: Callable[[str], object] | None,
+) -> tuple[str, Trace | None]: ...
+def explore(
+    model: Model,
+    settings: _Pairs,
+    cancelled: Callable[[], object] | None,
+    progress: Callable[[str], object] | None,
+) -> str: ...
+def replay(model: Model, trace: Trace) -> tuple[str, Trace | None]: ...
+def replay_path(model: Model, trace: Trace) -> Trace: ...

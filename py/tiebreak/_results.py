@@ -1,0 +1,174 @@
+"""What searches return."""
+
+import dataclasses
+import enum
+import json
+from typing import Any, NoReturn
+
+from ._trace import Trace
+
+
+class Verdict(str, enum.Enum):
+    """The answer of a search. It compares equal to its name."""
+
+    FOUND = "found"
+    """There is a replayed trace to a violation or goal."""
+    EXHAUSTED = "exhausted"
+    """Every reachable state was checked, and there is none."""
+    INCONCLUSIVE = "inconclusive"
+    """None was found, but there may be one."""
+
+    def __str__(self) -> str:
+        return self.value
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+@dataclasses.dataclass(frozen=True)
+class Stats:
+    """How much work was done."""
+
+    states: int
+    """Distinct states stored. `walk` and `idastar` count visits."""
+    transitions: int
+    """Successors generated."""
+    expansions: int
+    """States whose successors were generated."""
+    dead_ends: int
+    """Expansions that gave no step."""
+    failing_steps: int
+    dropped: int
+    """Entries that a full frontier dropped."""
+    seconds: float
+    peak_memory: int
+    """The most bytes that the engine held at once."""
+
+    def __str__(self) -> str:
+        counts = f"{plural(self.states, 'state')}, {plural(self.transitions, 'transition')}"
+        return f"{counts}, {self.seconds:.2f} s, {self.peak_memory / 2**20:,.0f} MiB"
+
+
+def stats_from(text: str) -> Stats:
+    return Stats(**json.loads(text))
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Result:
+    """What `check` and `replay` return. It has no truth value: look at `verdict`."""
+
+    verdict: Verdict
+    reason: str | None
+    """Why the verdict is inconclusive, such as "max_states"."""
+    detail: str | None
+    """The reason as a sentence."""
+    property: str | None
+    """The violated property, or "goal"."""
+    trace: Trace | None
+    seed: int | None
+    """The deciding trial's. Only a replay has none."""
+    strategy: str | None
+    options: dict[str, Any]
+    """`check(model, **options)` repeats the deciding trial alone."""
+    workers: int
+    """How many ran."""
+    stats: Stats
+    """The deciding trial's."""
+    total_stats: Stats
+    """All trials'."""
+    notes: list[str]
+    """Where the search departed from what was asked, as by running fewer workers."""
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError('a Result is neither true nor false: test result.verdict == "found"')
+
+    def _headline(self) -> str:
+        if self.trace is None:
+            return f"{self.verdict}: {self.detail or 'no reachable state is a violation or a goal'}"
+        kind = (self.trace._trace.violated or ("", ""))[1]
+        what = kind if kind in ("goal", "deadlock") else f"a violation of {self.property!r}"
+        return f"found: {what} after {plural(len(self.trace), 'step')}"
+
+    def _text(self, *, whole_trace: bool = False) -> str:
+        lines = [self._headline()]
+        if self.trace is not None:
+            lines += [str(self.trace) if whole_trace else self.trace._summary()]
+        if self.strategy is not None:
+            lines += [f"{self.strategy}, seed {self.seed}: {self.stats}"]
+        if self.workers > 1:
+            lines += [f"all {self.workers} workers: {self.total_stats}"]
+        return "\n".join(lines + [f"note: {note}" for note in self.notes])
+
+    def __str__(self) -> str:
+        return self._text()
+
+    def __repr__(self) -> str:
+        return f"<tiebreak.Result {self._headline()}; seed {self.seed}>"
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
+
+
+def result_from(outcome: str, trace: Trace | None) -> Result:
+    fields = json.loads(outcome)
+    fields.update(
+        verdict=Verdict(fields["verdict"]),
+        trace=trace,
+        seed=fields["options"].get("seed"),
+        strategy=fields["options"].get("strategy"),
+        stats=Stats(**fields["stats"]),
+        total_stats=Stats(**fields["total_stats"]),
+    )
+    return Result(**fields)
+
+
+@dataclasses.dataclass(frozen=True)
+class Exploration:
+    """What `explore` returns."""
+
+    complete: bool
+    """Whether every reachable state was expanded, so that the counts are the model's."""
+    reason: str | None
+    """Why it is not complete, as in `Result`."""
+    detail: str | None
+    levels: list[int]
+    """How many states lie at each distance from the initial ones."""
+    stats: Stats
+    workers: int
+    notes: list[str]
+
+    @property
+    def states(self) -> int:
+        return self.stats.states
+
+    @property
+    def transitions(self) -> int:
+        return self.stats.transitions
+
+    @property
+    def deadlocks(self) -> int:
+        """States with no step, whether or not the model calls them final."""
+        return self.stats.dead_ends
+
+    @property
+    def failing_steps(self) -> int:
+        return self.stats.failing_steps
+
+    def __str__(self) -> str:
+        shape = [plural(len(self.levels), "level"), plural(self.deadlocks, "deadlock")]
+        shape += [plural(self.failing_steps, "failing step")] if self.failing_steps else []
+        lines = ["complete" if self.complete else f"incomplete: {self.detail}"]
+        lines += [str(self.stats), ", ".join(shape)]
+        return "\n".join(lines + [f"note: {note}" for note in self.notes])
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
+
+
+def exploration_from(text: str) -> Exploration:
+    fields = json.loads(text)
+    return Exploration(**fields | {"stats": Stats(**fields["stats"])})

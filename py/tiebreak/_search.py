@@ -1,0 +1,179 @@
+"""check, explore and replay."""
+
+import contextlib
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, Literal, Protocol, TypeVar
+
+from . import _native
+from ._errors import Interrupted, ModelError
+from ._model import BaseModel, Heuristic, Model, names
+from ._native import UsageError
+from ._progress import Progress, reporter
+from ._results import Exploration, Result, exploration_from, result_from, stats_from
+from ._trace import Trace
+
+Strategy = Literal["bfs", "dfs", "rdfs", "walk", "gds", "rgds", "nbest", "astar", "idastar"]
+
+_Outcome = TypeVar("_Outcome", Result, Exploration)
+
+
+class Event(Protocol):
+    def is_set(self) -> bool: ...
+
+
+def settings_from(arguments: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """The engine's options among `arguments`, as the text that it reads."""
+    settings = []
+    for name, _, _ in _native.OPTIONS:
+        value = arguments.get(name)
+        if value is not None:
+            values = names(value) if name == "properties" else [value]
+            if not values:
+                raise UsageError("nothing to check: properties is empty")
+            settings += [(name, str(item)) for item in values]
+    return settings
+
+
+@contextlib.contextmanager
+def _engine(model: BaseModel) -> Iterator[_native.Model]:
+    """Lends the engine's form of `model`, and gives its failures their Python form."""
+    if not isinstance(model, BaseModel):
+        hint = ": pass tb.load(path)" if isinstance(model, (str, os.PathLike)) else ""
+        raise TypeError(f"expected a model, such as a tb.Model, not {model!r}{hint}")
+    try:
+        with model._engine() as engine:
+            yield engine
+    except _native.Failure as failure:
+        message, cause, trace, stats, seed = failure.args
+        if cause is not None and not isinstance(cause, Exception):
+            raise cause from None
+        raise ModelError(message, _trace(model, trace), stats_from(stats), seed) from cause
+
+
+def _trace(model: BaseModel, trace: _native.Trace | None) -> Trace | None:
+    return None if trace is None else Trace(trace, model._decode)
+
+
+def _listener(report: Progress | None) -> Callable[[str], object] | None:
+    return None if report is None else lambda text: report(stats_from(text))
+
+
+def _unless_interrupted(outcome: _Outcome) -> _Outcome:
+    if outcome.reason == "interrupted":
+        raise Interrupted(outcome)
+    return outcome
+
+
+def _needs_processes(model: BaseModel) -> bool:
+    return isinstance(model, Model) and getattr(sys, "_is_gil_enabled", lambda: True)()
+
+
+def check(
+    model: BaseModel,
+    *,
+    strategy: Strategy | None = None,
+    seed: int | None = None,
+    workers: int | Literal["all"] = 1,
+    heuristic: str | Heuristic | None = None,
+    ties: Literal["oldest", "newest", "key", "uniform", "siblings"] | None = None,
+    n: int | None = None,
+    weight: float | None = None,
+    queue_bound: int | None = None,
+    max_states: int | None = None,
+    max_depth: int | None = None,
+    max_seconds: float | None = None,
+    max_memory: int | str | None = None,
+    properties: str | Iterable[str] | None = None,
+    on_error: Literal["inconclusive", "prune"] | None = None,
+    order: Literal["model", "sorted"] | None = None,
+    minimize: None = None,
+    progress: Progress | bool | None = None,
+    cancel: Event | None = None,
+) -> Result:
+    """Searches `model` for a violation or goal.
+
+    Args:
+        strategy: "rgds" if the model has a heuristic, and otherwise "rdfs".
+        seed: Drawn if not given, and always reported.
+        workers: How many seeded searches race. Python callbacks race in processes, unless this
+            Python is free-threaded.
+        heuristic: The name of one of the model's, or a function for a `Model`.
+        ties: For "gds", "oldest" or "newest". For "rgds", "key", "uniform" or "siblings".
+        n: How many of the best states "nbest" chooses from; 4 by default.
+        weight: The factor on the estimate in "astar" and "idastar".
+        queue_bound: Beyond this many waiting states, the worst is dropped.
+        max_states: For each worker.
+        max_depth: Every violation within this many steps is found.
+        max_memory: For all workers, in bytes or as "2G". By default, what is available.
+        properties: The names of those to check. By default, all.
+        on_error: "prune" accepts failing steps whose property is not checked.
+        order: "sorted" orders successors by label and encoding.
+        minimize: None, for the trace as it was found.
+        progress: A function to call with `Stats` about ten times a second; True or False to show
+            or hide a progress line. By default it shows on a terminal and in a notebook.
+        cancel: A `threading.Event` or the like. Setting it ends the search as inconclusive.
+
+    Raises:
+        UsageError: An option is wrong, or the model has nothing to check.
+        ModelError: A callback failed. The error has the path to the failure.
+        Interrupted: Ctrl-C. The error has the partial result.
+    """
+    if minimize is not None:
+        raise UsageError(f'minimize must be None, not {minimize!r}: for short traces use "bfs"')
+    if callable(heuristic):
+        if not isinstance(model, Model):
+            raise TypeError("a native model's heuristic must be one of its own, by name")
+        model, heuristic = model._guided_by(heuristic), None
+    settings = settings_from(locals())
+    cancelled = None if cancel is None else cancel.is_set
+    with _engine(model) as engine, reporter(progress) as report:
+        if workers != 1 and _needs_processes(model):
+            from ._processes import race
+
+            raced = race(model, engine, settings, cancelled, _listener(report))
+        else:
+            raced = None
+        outcome, trace = raced or _native.check(engine, settings, cancelled, _listener(report))
+    return _unless_interrupted(result_from(outcome, _trace(model, trace)))
+
+
+def explore(
+    model: BaseModel,
+    *,
+    workers: int | Literal["all"] = 1,
+    max_states: int | None = None,
+    max_depth: int | None = None,
+    max_seconds: float | None = None,
+    max_memory: int | str | None = None,
+    progress: Progress | bool | None = None,
+    cancel: Event | None = None,
+) -> Exploration:
+    """Counts the states of `model` breadth first, and checks no property.
+
+    The arguments and errors are those of `check`.
+    """
+    settings = settings_from(locals())
+    cancelled = None if cancel is None else cancel.is_set
+    with _engine(model) as engine, reporter(progress) as report:
+        counts = _native.explore(engine, settings, cancelled, _listener(report))
+    return _unless_interrupted(exploration_from(counts))
+
+
+def replay(model: BaseModel, trace: Trace | str | os.PathLike[str]) -> Result:
+    """Runs a trace, or a saved one, on `model` again.
+
+    The verdict is "found" if it still violates its property. If every step applies but nothing is
+    violated, the verdict is "inconclusive" for the reason "trace_passes".
+
+    Raises:
+        ReplayError: A step does not apply. The error names it, and what the model does there.
+        ModelError: A callback failed.
+    """
+    if not isinstance(trace, (Trace, str, os.PathLike)):
+        raise TypeError(f"expected a trace or the path of a saved one, not {trace!r}")
+    saved = trace if isinstance(trace, Trace) else Trace.load(trace)
+    with _engine(model) as engine:
+        outcome, replayed = _native.replay(engine, saved._trace)
+    return _unless_interrupted(result_from(outcome, _trace(model, replayed)))

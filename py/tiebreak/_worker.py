@@ -1,0 +1,75 @@
+"""One trial of a race, in a process that `_processes` started."""
+
+import contextlib
+import os
+import pickle
+import sys
+import threading
+import time
+import traceback
+from typing import Any, NoReturn
+
+import cloudpickle
+
+from . import _native
+from ._search import settings_from
+
+_ORPHAN_SECONDS = 1.0
+
+
+def main() -> NoReturn:
+    # The model may print or read, so the pipes move out of its way.
+    orders, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    stop = threading.Event()
+
+    def send(*message: Any) -> None:
+        with contextlib.suppress(BrokenPipeError):
+            pickle.dump(message, replies)
+            replies.flush()
+
+    def stop_at_end_of_input() -> None:
+        orders.read()
+        stop.set()
+        # If the caller was killed, nobody else will end a callback that hangs.
+        time.sleep(_ORPHAN_SECONDS)
+        os._exit(1)
+
+    sys.argv[:], options, pickled = pickle.load(orders)
+    threading.Thread(target=stop_at_end_of_input, daemon=True).start()
+    try:
+        model = pickle.loads(pickled)
+    except Exception as error:
+        last: tuple[Any, ...] = ("unloadable", repr(error))
+    else:
+        try:
+            with model._engine() as engine:
+                outcome, trace = _native.check(
+                    engine,
+                    settings_from(options),
+                    stop.is_set,
+                    lambda stats: send("progress", stats),
+                )
+            last = ("outcome", outcome, _text(trace))
+        except _native.Failure as failure:
+            message, cause, trace, stats, _ = failure.args
+            last = ("failure", message, *_portable(cause), _text(trace), stats)
+    sys.stdout.flush()
+    sys.stderr.flush()
+    send(*last)
+    os._exit(0)
+
+
+def _text(trace: _native.Trace | None) -> str | None:
+    return None if trace is None else trace.to_json()
+
+
+def _portable(cause: BaseException | None) -> tuple[bytes, str | None]:
+    """The exception if it can be pickled, and its traceback as text."""
+    if cause is None:
+        return b"", None
+    pickled = b""
+    with contextlib.suppress(Exception):
+        pickled = cloudpickle.dumps(cause)
+    return pickled, "".join(traceback.format_exception(cause))

@@ -1,0 +1,159 @@
+"""Models whose callbacks are C functions from numba, cffi or ctypes.
+
+The signatures are those of `tiebreak.h`. Every callback returns True if it succeeded:
+
+    successors(context, state, size, out)
+    predicate(context, state, size, holds)             stores its answer in holds[0]
+    heuristic(context, state, size, arrival, estimate) stores its answer in estimate[0]
+"""
+
+import contextlib
+import ctypes
+import gc
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from ctypes import POINTER, c_bool, c_double, c_int32, c_size_t, c_uint8, c_uint32, c_void_p
+from typing import Any, NamedTuple
+
+from . import _native
+from ._model import MISSING, CompiledModel, initial_states, named, names
+
+__all__ = ["HEURISTIC", "NO_THREAD", "PREDICATE", "SUCCESSORS", "NativeModel", "emit", "fail"]
+
+NO_THREAD = -1
+
+_STATE = (c_void_p, POINTER(c_uint8), c_size_t)
+SUCCESSORS = ctypes.CFUNCTYPE(c_bool, *_STATE, c_void_p)
+PREDICATE = ctypes.CFUNCTYPE(c_bool, *_STATE, POINTER(c_bool))
+HEURISTIC = ctypes.CFUNCTYPE(c_bool, *_STATE, c_void_p, POINTER(c_double))
+
+_STEP = (c_uint32, c_int32, c_double)
+emit = ctypes.CFUNCTYPE(c_bool, c_void_p, c_void_p, c_size_t, *_STEP)(_native.EMIT_ADDRESS)
+"""emit(out, state, size, action, thread, cost) is `tb_emit_step`. numba can compile calls to it."""
+fail = ctypes.CFUNCTYPE(c_bool, c_void_p, c_void_p, *_STEP)(_native.FAIL_ADDRESS)
+"""fail(out, property, action, thread, cost) is `tb_fail`; `property` is a C string."""
+
+
+class _Definition(NamedTuple):
+    name: str
+    initials: list[bytes]
+    state_size: int
+    successors: int
+    always: list[tuple[str, int]]
+    goal: int
+    is_final: int
+    failures: list[str]
+    heuristics: list[tuple[str, int]]
+    context: int
+    thread_safe: bool
+    label: Callable[[bytes, int], object] | None
+    describe: Callable[[bytes], object] | None
+
+
+class NativeModel(CompiledModel):
+    """A model over states as bytes, which is searched without the GIL.
+
+    A callback is a numba `@cfunc`, a cffi or ctypes function, or an address. Arguments that are
+    not listed here are as in `Model`.
+
+    Args:
+        initial: Bytes, or anything with a buffer, such as a numpy array or a ctypes struct.
+        variable_size: Whether states may differ in size from the first.
+        context: The address, or the ctypes or cffi pointer, that every callback gets first.
+        thread_safe: Whether callbacks may run on several threads at once.
+        label: A Python function of a state and an action that names the step.
+        describe: A Python function of a state that gives its text.
+    """
+
+    def __init__(
+        self,
+        initial: Any = MISSING,
+        successors: object = None,
+        *,
+        initials: Iterable[Any] | None = None,
+        always: object | Mapping[str, object] = None,
+        goal: object = None,
+        final: object = None,
+        failures: str | Iterable[str] = (),
+        heuristic: object | Mapping[str, object] = None,
+        variable_size: bool = False,
+        context: object = None,
+        thread_safe: bool = False,
+        label: Callable[[bytes, int], object] | None = None,
+        describe: Callable[[bytes], object] | None = None,
+        name: str = "model",
+    ) -> None:
+        if successors is None:
+            raise TypeError("a model needs successors=, a C function that emits a state's steps")
+        self._owners: list[object] = []
+        self._raised: list[BaseException] = []
+        states = [memoryview(state).tobytes() for state in initial_states(initial, initials)]
+        invariants, heuristics = named(always, "invariant"), named(heuristic, "heuristic")
+        definition = _Definition(
+            name=name,
+            initials=states,
+            state_size=0 if variable_size else len(states[0]),
+            successors=self._address("successors", successors),
+            always=[(key, self._address(key, test)) for key, test in invariants.items()],
+            goal=self._address("goal", goal),
+            is_final=self._address("final", final),
+            failures=names(failures),
+            heuristics=[(key, self._address(key, guess)) for key, guess in heuristics.items()],
+            context=self._address("context", context),
+            thread_safe=thread_safe,
+            label=label,
+            describe=describe,
+        )
+        super().__init__(_native.Model.from_addresses(definition))
+
+    def _address(self, role: str, given: Any) -> int:
+        if hasattr(given, "argtypes"):
+            given = _guarded(given, self._raised)
+        self._owners.append(given)
+        if given is None or (type(given) is int and given > 0):
+            return given or 0
+        if type(given).__module__ == "_cffi_backend":
+            return int(__import__("_cffi_backend").FFI().cast("uintptr_t", given))
+        if type(given).__name__ == "CFunc":
+            return int(given.address)
+        if not isinstance(given, (str, bytes, int)):
+            with contextlib.suppress(ctypes.ArgumentError):
+                return ctypes.cast(given, c_void_p).value or 0
+        kinds = "a numba @cfunc, a cffi or ctypes function or pointer, or an address"
+        raise TypeError(f"{role} must be {kinds}, not {given!r}")
+
+    @contextlib.contextmanager
+    def _engine(self) -> Iterator[_native.Model]:
+        with super()._engine() as model:
+            try:
+                yield model
+            except _native.Failure as failure:
+                if self._raised:
+                    message, _, *rest = failure.args
+                    cause = self._raised[0]
+                    failure.args = (f"{message}, after {cause!r}", cause, *rest)
+                raise
+            finally:
+                self._raised.clear()
+
+
+def _guarded(function: Any, raised: list[BaseException]) -> Any:
+    """Makes a Python function behind ctypes return False when it raises.
+
+    numba and cffi do so themselves. ctypes returns whatever is on the stack, which could read as
+    a state with no successors. It has no public way to the function, but the collector has.
+    """
+    inner = [item for item in gc.get_referents(function) if callable(item)]
+    inner = [item for item in inner if not isinstance(item, type)]
+    if not inner or not any(
+        type(item).__name__ == "CThunkObject" for item in gc.get_referents(function)
+    ):
+        return function
+
+    def call(*arguments: object) -> bool:
+        try:
+            return bool(inner[0](*arguments))
+        except BaseException as error:
+            raised.append(error)
+            return False
+
+    return type(function)(call)
