@@ -57,7 +57,8 @@ def spin(model: str, order: str) -> Job:
 
 def rumur(model: str) -> Job:
     folder = BUILD / f"rumur-{model}"
-    settings = f"-t 1 --deadlock-detection off --symmetry-reduction off --set-capacity {RUMUR_CAPACITY[model]}"
+    settings = "-t 1 --deadlock-detection off --symmetry-reduction off"
+    settings += f" --set-capacity {RUMUR_CAPACITY[model]}"
     _build(folder, f"rumur {settings} -o v.c", PEERS / f"murphi/{model}.m")
     _build(
         folder, "gcc -std=c11 -O3 -march=native -mcx16 -fwhole-program -DNDEBUG -o v v.c -lpthread"

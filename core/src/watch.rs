@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use crate::Reason;
 
 /// How often a worker reads the real clock.
-const LOOK_INTERVAL: Duration = Duration::from_millis(5);
+const LOOK_NANOS: u64 = 5_000_000;
 /// How often a [`Cancel`]'s probe runs. It may be slow: Python's has to take the GIL.
 pub(crate) const PROBE_INTERVAL: Duration = Duration::from_millis(50);
 
@@ -133,13 +133,13 @@ impl Signals {
 #[derive(Clone)]
 pub(crate) struct Watch {
     signals: Arc<Signals>,
-    next_look: Duration,
+    next_look: u64,
     looked: bool,
 }
 
 impl Watch {
     pub fn new(signals: &Arc<Signals>) -> Self {
-        Self { signals: signals.clone(), next_look: Duration::ZERO, looked: false }
+        Self { signals: signals.clone(), next_look: 0, looked: false }
     }
 
     #[inline]
@@ -151,7 +151,7 @@ impl Watch {
 
     #[cold]
     fn look(&mut self) -> Result<(), Reason> {
-        self.next_look = coarse_clock() + LOOK_INTERVAL;
+        self.next_look = coarse_clock() + LOOK_NANOS;
         self.looked = true;
         self.signals.look()
     }
@@ -163,19 +163,19 @@ impl Watch {
     }
 }
 
-/// A clock that is cheap to read every time. Counting callbacks between readings would not do:
+/// Nanoseconds on a clock that is cheap to read every time. Counting callbacks between readings would not do:
 /// a model that turns slow would overrun its deadline.
 #[cfg(all(target_os = "linux", not(feature = "portable")))]
 #[inline]
-fn coarse_clock() -> Duration {
+fn coarse_clock() -> u64 {
     let mut now = libc::timespec::default();
     // SAFETY: `now` is a valid place for the result.
     unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC_COARSE, &mut now) };
-    Duration::new(now.tv_sec as u64, now.tv_nsec as u32)
+    now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64
 }
 
 #[cfg(not(all(target_os = "linux", not(feature = "portable"))))]
-fn coarse_clock() -> Duration {
+fn coarse_clock() -> u64 {
     static START: std::sync::LazyLock<Instant> = std::sync::LazyLock::new(Instant::now);
-    START.elapsed()
+    START.elapsed().as_nanos() as u64
 }

@@ -62,7 +62,6 @@ def model(threads: int = 4, increments: int = 2, modulus: int = 4) -> tb.Model:
 if __name__ == "__main__":
     result = tb.check(model(), strategy="rgds", workers=2)
     for step in result.trace or ():
-        print(
-            f"thread {step.thread}: {step.label:12}  value={step.state.value} commits={step.state.commits}"
-        )
+        value, _, commits, _ = step.state
+        print(f"thread {step.thread}: {step.label:12}  value={value} commits={commits}")
     print(repr(result))

@@ -29,7 +29,8 @@ def successors(context, state, size, out):
     return True
 
 
-@cfunc(types.boolean(*STATE, types.CPointer(types.boolean)))
+# numba cannot store through a pointer to a boolean, so the answer is a byte.
+@cfunc(types.boolean(*STATE, types.CPointer(types.uint8)))
 def all_placed(context, state, size, holds):
     holds[0] = state[0] == N
     return True

@@ -41,7 +41,12 @@ impl From<Reason> for Fault {
 
 #[inline(always)]
 fn guard<T>(callback: impl FnOnce() -> CallbackResult<T>) -> Result<T, Fault> {
-    catch_unwind(AssertUnwindSafe(callback)).map_err(panicked)?.map_err(failed)
+    // The answer leaves by a side door. Copied as part of a whole `Result`, a `bool` that was just
+    // written would be read back as a word, which stalls the processor.
+    let mut answer = None;
+    let call = || callback().map(|value| answer = Some(value)).map_err(failed);
+    catch_unwind(AssertUnwindSafe(call)).map_err(panicked)??;
+    answer.ok_or_else(|| Fault::broke("gave no answer"))
 }
 
 #[cold]

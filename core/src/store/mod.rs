@@ -44,7 +44,7 @@ pub(crate) trait Store: Send {
     fn start(&mut self, batch: &Successors) -> &[StateId];
 
     /// Inserts, in order, the states of the batch that was started. On an error, `receipt` covers
-    /// those before it.
+    /// those before it, and only `get` may be used afterwards.
     fn finish(&mut self, batch: &Successors, receipt: &mut Receipt) -> Result<(), Reason>;
 }
 

@@ -1,8 +1,8 @@
 //! Finds a state's id from its hash.
 //!
 //! A bucket is one cache line: eight tags and their eight ids. A tag is the top of a hash, and its
-//! own top bits choose the bucket. So doubling the table reads no state, and both reads and writes
-//! in order. A full bucket overflows into the next. Nothing is ever removed.
+//! own top bits choose the bucket. So the table doubles in place, in one pass that reads no
+//! state. A full bucket overflows into the next. Nothing is ever removed.
 
 use std::hint::select_unpredictable;
 
@@ -33,6 +33,7 @@ pub(super) fn tag(hash: u64) -> u32 {
 }
 
 /// Slots fill from the front.
+#[derive(Default)]
 #[repr(C, align(64))]
 struct Bucket {
     tags: [u32; SLOTS],
@@ -72,7 +73,7 @@ pub(super) struct Vacancy {
 struct Buckets {
     region: Region,
     bits: u32,
-    _lease: Lease,
+    lease: Lease,
 }
 
 impl Buckets {
@@ -80,7 +81,7 @@ impl Buckets {
         let bytes = size_of::<Bucket>().checked_mul(1 << bits).ok_or(Reason::MaxMemory)?;
         let mut lease = account.lease();
         lease.grow(bytes)?;
-        Ok(Self { region: Region::new(bytes)?, bits, _lease: lease })
+        Ok(Self { region: Region::new(bytes)?, bits, lease })
     }
 
     #[inline(always)]
@@ -139,14 +140,53 @@ impl Buckets {
         }
     }
 
-    /// Takes the entries of bucket `index` of a table half this size. Most belong in one of two
-    /// buckets, whose fill is counted here: reading it back would wait for each store.
+    /// Makes room for twice as many buckets. Unless that fails, `spread` must follow.
+    fn enlarge(&mut self) -> Result<(), Reason> {
+        if self.bits == MAX_BITS {
+            return Err(Reason::Capacity);
+        }
+        let bytes = self.len() * size_of::<Bucket>();
+        self.lease.grow(bytes)?;
+        let enlarged =
+            bytes.checked_mul(2).ok_or(Reason::MaxMemory).and_then(|len| self.region.enlarge(len));
+        enlarged.inspect(|()| self.bits += 1).inspect_err(|_| self.lease.shrink(bytes))
+    }
+
+    /// Moves the entries of the lower half to their new buckets. Going downwards, each lands among
+    /// buckets that were emptied already; the few that would not, wait until the end. After an
+    /// error, entries are missing.
+    fn spread(&mut self, watch: &mut Watch) -> Result<(), Reason> {
+        let mut waiting = Vec::new();
+        for index in (0..self.len() / 2).rev() {
+            if index % 4096 == 4095 {
+                watch.poll()?;
+            }
+            // SAFETY: as in `write`.
+            let old = std::mem::take(unsafe { &mut *self.address(index) });
+            let mut strays = self.adopt(&old, index);
+            while strays != 0 {
+                let slot = strays.trailing_zeros() as usize % SLOTS;
+                let (tag, id) = (old.tags[slot], old.ids[slot]);
+                match (self.home(tag) >= index).then(|| self.vacancy(tag)) {
+                    Some(vacancy) if vacancy.bucket < self.len() => self.write(vacancy, tag, id),
+                    _ => self.lease.push(&mut waiting, (tag, id))?,
+                }
+                strays &= strays - 1;
+            }
+        }
+        waiting.iter().for_each(|&(tag, id)| self.write(self.vacancy(tag), tag, id));
+        self.lease.release(waiting);
+        Ok(())
+    }
+
+    /// Places the entries of what was bucket `index` that fit the two buckets it became, and
+    /// returns a bit for each of the others. Their fill is counted here, since reading it back
+    /// would wait for each store.
     #[inline(always)]
-    fn adopt(&mut self, old: &Bucket, index: usize) {
-        let pair = 2 * index;
+    fn adopt(&mut self, old: &Bucket, index: usize) -> u32 {
         let fill = |bucket: &Bucket| (bucket.matches(EMPTY) | 1 << SLOTS).trailing_zeros() as usize;
-        let mut fills = [fill(self.at(pair)), fill(self.at(pair + 1))];
-        let mut strays = 0u32;
+        let mut fills = [fill(self.at(2 * index)), fill(self.at(2 * index + 1))];
+        let mut strays = 0;
         for slot in 0..fill(old) {
             let (tag, id) = (old.tags[slot % SLOTS], old.ids[slot % SLOTS]);
             let bucket = self.home(tag);
@@ -157,11 +197,7 @@ impl Buckets {
                 strays |= 1 << slot;
             }
         }
-        while strays != 0 {
-            let slot = strays.trailing_zeros() as usize % SLOTS;
-            self.write(self.vacancy(old.tags[slot]), old.tags[slot], old.ids[slot]);
-            strays &= strays - 1;
-        }
+        strays
     }
 
     #[inline(always)]
@@ -181,7 +217,6 @@ pub(super) struct Table {
     threshold: usize,
     max_states: usize,
     watch: Watch,
-    account: Account,
 }
 
 impl Table {
@@ -189,8 +224,7 @@ impl Table {
         let buckets = Buckets::new(FIRST_BITS, account)?;
         let max_states = max_states.and_then(|max| max.try_into().ok()).unwrap_or(usize::MAX);
         let threshold = comfortable(buckets.len()).min(max_states);
-        let (watch, account) = (watch.clone(), account.clone());
-        Ok(Self { buckets, len: 0, threshold, max_states, watch, account })
+        Ok(Self { buckets, len: 0, threshold, max_states, watch: watch.clone() })
     }
 
     #[inline(always)]
@@ -242,27 +276,15 @@ impl Table {
             return Err(Reason::MaxStates);
         }
         let brim = brim(self.buckets.len());
-        let threshold = match self.double() {
-            Ok(()) => comfortable(self.buckets.len()),
-            Err(Reason::MaxMemory | Reason::Capacity) if self.len < brim => brim,
+        let threshold = match self.buckets.enlarge() {
+            Ok(()) => {
+                self.buckets.spread(&mut self.watch)?;
+                comfortable(self.buckets.len())
+            }
+            Err(_) if self.len < brim => brim,
             Err(reason) => return Err(reason),
         };
         self.threshold = threshold.min(self.max_states);
-        Ok(())
-    }
-
-    fn double(&mut self) -> Result<(), Reason> {
-        if self.buckets.bits == MAX_BITS {
-            return Err(Reason::Capacity);
-        }
-        let mut larger = Buckets::new(self.buckets.bits + 1, &self.account)?;
-        for index in 0..self.buckets.len() {
-            if index % 4096 == 0 {
-                self.watch.poll()?;
-            }
-            larger.adopt(self.buckets.at(index), index);
-        }
-        self.buckets = larger;
         Ok(())
     }
 }

@@ -1,0 +1,71 @@
+"""C and C++ programs against the installed library."""
+
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from conftest import EXAMPLES, ROOT, WARNINGS, run
+
+import tiebreak as tb
+
+CMAKE = Path(sys.executable).with_name("cmake")
+SOURCES = ROOT / "tests/c"
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    """What `make library` installed, moved elsewhere as a package would be."""
+    installed = os.environ.get("TIEBREAK_PREFIX", ROOT / "build/prefix")
+    return shutil.copytree(installed, tmp_path_factory.mktemp("c") / "prefix", symlinks=True)
+
+
+@pytest.mark.parametrize("linking", ["shared", "static"])
+@pytest.mark.parametrize(
+    ("compiler", "source"), [("cc -std=c99", "api.c"), ("c++ -std=c++11", "consumer.cpp")]
+)
+def test_through_pkg_config(prefix, plugin, tmp_path, compiler, source, linking):
+    if not shutil.which("pkg-config"):
+        pytest.skip("pkg-config is not installed")
+    query = [
+        "pkg-config",
+        "--cflags",
+        "--libs",
+        "tiebreak",
+        *(["--static"] if linking == "static" else []),
+    ]
+    flags = run(*query, env={"PKG_CONFIG_PATH": str(prefix / "lib/pkgconfig")}).stdout
+    flags = flags.replace("-ltiebreak", "-l:libtiebreak.a") if linking == "static" else flags
+    run(
+        *compiler.split(),
+        *WARNINGS,
+        SOURCES / source,
+        *flags.split(),
+        "-pthread",
+        "-o",
+        tmp_path / "program",
+    )
+    env = {"LD_LIBRARY_PATH": str(prefix / "lib")} if linking == "shared" else {}
+    done = run(tmp_path / "program", plugin(EXAMPLES / "c/counter.c"), cwd=tmp_path, env=env)
+    assert (done.stdout, done.stderr) == ("ok\n", "")
+
+
+def test_through_find_package(prefix, tmp_path):
+    run(CMAKE, "-S", SOURCES, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
+    run(CMAKE, "--build", tmp_path)
+    for linking in ("tiebreak", "static"):
+        assert run(tmp_path / f"cpp_{linking}").stdout == "ok\n"
+        assert (
+            "no lost update"
+            in run(tmp_path / f"c_{linking}", "strategy=rgds", "workers=2", status=1).stdout
+        )
+    assert tb.check(tb.load(tmp_path / "libplugin.so")).verdict == "found"
+
+
+def test_the_c_test_calls_every_function_of_the_header():
+    header = (Path(tb.get_include()) / "tiebreak.h").read_text()
+    assert header == (ROOT / "include/tiebreak.h").read_text()
+    functions = set(re.findall(r"\b(tb_\w+)\(", header)) - {"tb_plugin"}
+    assert functions - set(re.findall(r"tb_\w+", (SOURCES / "api.c").read_text())) == set()

@@ -1,0 +1,61 @@
+"""A real Jupyter kernel."""
+
+import psutil
+import pytest
+from jupyter_client.manager import start_new_kernel
+
+CELL = """
+import dataclasses, tiebreak as tb
+
+@dataclasses.dataclass
+class State:
+    n: int
+
+def successors(state):
+    yield "next", State(state.n + 1)
+
+def model(goal):
+    return tb.Model(State(0), successors, goal=lambda state: state.n == goal)
+"""
+
+
+@pytest.fixture(scope="module")
+def kernel():
+    manager, client = start_new_kernel()
+    assert client.execute_interactive(CELL, timeout=60)["content"]["status"] == "ok"
+    yield manager, client
+    client.stop_channels()
+    manager.shutdown_kernel(now=True)
+
+
+def shown_by(client, code, on_output=lambda text: None):
+    shown = []
+
+    def collect(message):
+        if "data" in message["content"]:
+            shown.append(message["content"]["data"]["text/plain"])
+            on_output(shown[-1])
+
+    reply = client.execute_interactive(code, output_hook=collect, timeout=60)["content"]
+    assert reply["status"] == "ok", reply
+    return shown
+
+
+def test_a_cells_functions_race_and_the_result_shows_its_trace(kernel):
+    shown = shown_by(kernel[1], "tb.check(model(3), workers=2)")[-1]
+    assert shown.startswith("found: goal after 3 steps")
+    assert "State(n=3)" in shown and "all 2 workers" in shown
+
+
+def test_progress_shows_and_an_interrupt_keeps_the_result(kernel):
+    manager, client = kernel
+    interrupts = [manager.interrupt_kernel]
+    code = (
+        "try: tb.check(model(-1), workers=2)\n"
+        "except tb.Interrupted as stop: partial = stop.result\n"
+        "partial.reason"
+    )
+    shown = shown_by(client, code, lambda text: interrupts and interrupts.pop()())
+    assert "states/s" in shown[0]
+    assert shown[-2:] == ["", "'interrupted'"]
+    assert psutil.Process(manager.provisioner.pid).children() == []

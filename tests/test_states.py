@@ -1,0 +1,326 @@
+"""Python values as states."""
+
+import dataclasses
+import enum
+import itertools
+import random
+import struct
+from collections import Counter, OrderedDict, defaultdict, deque, namedtuple
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from conftest import python
+
+import tiebreak as tb
+
+Req, Ack = namedtuple("Req", "n"), namedtuple("Ack", "n")
+Colour = enum.Enum("Colour", "RED GREEN")
+Level = enum.IntEnum("Level", "LOW HIGH")
+Mode = enum.Flag("Mode", "READ WRITE")
+
+
+@dataclasses.dataclass
+class Box:
+    item: object
+    hidden: int = dataclasses.field(default=0, compare=False, repr=False)
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Doubled:
+    n: int
+
+    def __post_init__(self):
+        object.__setattr__(self, "n", self.n * 2)
+
+
+class Account:
+    """It lies about equality, which must not matter."""
+
+    def __init__(self, balance):
+        self.balance = balance
+
+    def __eq__(self, other):
+        return True
+
+    def __hash__(self):
+        return 0
+
+    def __repr__(self):
+        return f"Account({self.balance})"
+
+    def __tiebreak_state__(self):
+        return self.balance
+
+    @classmethod
+    def __tiebreak_restore__(cls, balance):
+        return cls(balance)
+
+
+EDGES = [
+    sign * (2**bits + off)
+    for bits in (8, 16, 63, 64, 200)
+    for off in (-1, 0, 1)
+    for sign in (1, -1)
+]
+DISTINCT = [
+    *(
+        None,
+        True,
+        False,
+        0,
+        1,
+        -1,
+        199,
+        200,
+        *EDGES,
+        0.0,
+        -0.0,
+        1.0,
+        float("inf"),
+        float("nan"),
+        1j,
+    ),
+    *("", "1", "\0", "é\U0001f600", "\ud800", b"", b"1", bytearray(b"1"), Fraction(1), range(2)),
+    *(
+        (),
+        [],
+        set(),
+        frozenset(),
+        {},
+        deque(),
+        deque(maxlen=1),
+        Counter(),
+        OrderedDict(),
+        defaultdict(int),
+    ),
+    *((1,), [1], {1}, frozenset({1}), {1: 1}, {True: 1}, deque([1]), Counter([1]), Counter({1: 0})),
+    *(
+        ((), ()),
+        (((),),),
+        ("a", "b"),
+        ("ab", ""),
+        (0,) * 200,
+        defaultdict(list),
+        defaultdict(int, a=1),
+    ),
+    *(
+        OrderedDict(a=1, b=2),
+        OrderedDict(b=2, a=1),
+        Req(1),
+        Ack(1),
+        Req(1.0),
+        Box(1),
+        Box([Req({1})]),
+    ),
+    *(
+        Colour.RED,
+        Colour.GREEN,
+        Level.LOW,
+        Mode.READ,
+        Mode.READ | Mode.WRITE,
+        Doubled(1),
+        Account(1),
+        Account(2),
+    ),
+    *(
+        np.array([1]),
+        np.array([[1]]),
+        np.array([1.0]),
+        np.array([1], "int8"),
+        np.array(1),
+        np.array(["a"]),
+    ),
+    *(np.int64(1), np.float64(1), np.bool_(True), np.str_("a"), np.str_(""), np.zeros((0, 2))),
+]
+
+
+def count(states):
+    return tb.explore(tb.Model(initials=states, successors=lambda state: [])).states
+
+
+def seen_by_callback(state):
+    seen = []
+    tb.explore(tb.Model(state, lambda value: seen.append(value) or []))
+    return seen[0]
+
+
+def test_values_of_different_types_or_contents_differ():
+    assert count(DISTINCT + DISTINCT) == len(DISTINCT)
+    assert count([Box(1, hidden=0), Box(1, hidden=1), 10**5000, 10**5000 + 1]) == 4
+
+
+@pytest.mark.parametrize("value", DISTINCT, ids=lambda value: type(value).__name__)
+def test_callbacks_get_the_original_type_and_contents(value):
+    seen = seen_by_callback(value)
+    assert (type(seen), repr(seen)) == (type(value), repr(value))
+    model = tb.Model(
+        None, lambda _: [("go", value)], goal=lambda state: state is not None or value is None
+    )
+    assert tb.replay(model, tb.check(model).trace).verdict == "found"
+
+
+def test_order_and_nan_payloads_do_not_matter():
+    orders = list(itertools.permutations([0, 8, 16, "a"]))
+    for build in (
+        set,
+        frozenset,
+        dict.fromkeys,
+        Counter,
+        lambda keys: Box({frozenset(keys): set(keys)}),
+    ):
+        assert count([build(order) for order in orders]) == 1
+    nans = [float("nan"), -float("nan"), struct.unpack("d", b"\1\0\0\0\0\0\xf8\x7f")[0]]
+    for build in (
+        float,
+        np.float64,
+        lambda nan: np.array([nan]),
+        lambda nan: np.array([complex(1, nan)]),
+    ):
+        assert count([build(nan) for nan in nans]) == 1
+    grid = np.arange(6).reshape(2, 3)
+    assert count([grid, np.asfortranarray(grid), grid.T.copy().T]) == 1
+
+
+def random_value(draw, depth):
+    if depth == 0 or draw.random() < 0.3:
+        return draw.choice([0, 1, 1.0, True, None, "", "a", 300, -1])
+    items = [random_value(draw, depth - 1) for _ in range(draw.randint(0, 2))]
+    return draw.choice(
+        [tuple, list, deque, Box, lambda values: dict(zip("ab", values, strict=False))]
+    )(items)
+
+
+def test_random_values_are_as_distinct_as_their_reprs():
+    draw = random.Random(1)
+    values = [random_value(draw, 3) for _ in range(5000)]
+    assert count(values) == len(set(map(repr, values)))
+
+
+def test_changing_an_object_harms_nothing():
+    def successors(state):
+        for _ in range(2 if len(state) < 4 else 0):
+            state.append(0)
+            yield "grow", state
+        state.clear()
+
+    def spoil(state):
+        state.append("spoilt")
+        return True
+
+    initial = []
+    model = tb.Model(
+        initial, successors, always={"first": spoil, "second": lambda s: "spoilt" not in s}
+    )
+    initial.append("late")
+    result = tb.check(model)
+    assert (result.verdict, result.stats.states) == ("exhausted", 6)
+
+
+def test_an_encoding_does_not_depend_on_what_came_before():
+    def first_taken(earlier):
+        pair = [("go", Req(1)), ("go", Ack(1))]
+        model = tb.Model(
+            initials=[0, earlier],
+            successors=lambda s: pair if s == 0 else [],
+            goal=lambda s: s == (1,),
+            order="sorted",
+        )
+        return type(tb.check(model, strategy="bfs").trace[0].state)
+
+    assert first_taken(Req(9)) is first_taken(Ack(9))
+
+
+LOOPS_OVER_A_SET = """
+import tiebreak as tb
+def successors(state):
+    left, taken = state
+    for name in left:
+        yield "take", (left - {name}, (*taken, name))
+model = tb.Model((frozenset("abcdef"), ()), successors, goal=lambda s: s[1][:3] == tuple("fad"))
+for strategy in ("rdfs", "dfs", "walk"):
+    result = tb.check(model, strategy=strategy, seed=5)
+    print(result.stats.states, result.trace)
+"""
+
+LOOPS_OVER_A_GLOBAL_SET = """
+import tiebreak as tb
+model = tb.Model("", lambda s: [(c, s + c) for c in set("abcd") if len(s) < 5], goal="dab".__eq__)
+print(tb.check(model, seed=5, order="sorted").stats.states)
+"""
+
+
+@pytest.mark.parametrize(
+    "script", [LOOPS_OVER_A_SET, LOOPS_OVER_A_GLOBAL_SET], ids=["state", "global"]
+)
+def test_a_seed_repeats_under_any_hash_seed(script):
+    assert len({python(script, env={"PYTHONHASHSEED": str(seed)}).stdout for seed in range(4)}) == 1
+
+
+def looped():
+    inner = [1]
+    inner.append({"back": inner})
+    return (0, inner)
+
+
+def with_extra_attribute():
+    box = Box(1)
+    box.extra = 2
+    return box
+
+
+def nested(depth):
+    value = ()
+    for _ in range(depth):
+        value = (value,)
+    return value
+
+
+@pytest.mark.parametrize(
+    ("value", "message"),
+    [
+        (
+            (0, {"k": Box([object()])}),
+            "the object at state[1]['k'].item[0] cannot be part of a state",
+        ),
+        (Req(deque([1, print])), "the builtin_function_or_method at state.n[1] cannot"),
+        ({len}, "at state{a member} cannot"),
+        (looped(), "the list at state[1] contains itself, at state[1][1]['back']"),
+        (nested(2000), "nests more than 1000 deep"),
+        (with_extra_attribute(), "its attribute 'extra' is not a field"),
+        (type("MyList", (list,), {})(), "the MyList at state cannot"),
+        (np.array([None]), "its dtype object is not supported"),
+        (defaultdict(lambda: 1), "its default_factory"),
+        (
+            [namedtuple("Twin", "a")(1), namedtuple("Twin", "a")(1)],
+            "cannot be told from another one",
+        ),
+    ],
+    ids=range(10),
+)
+def test_an_unsupported_value_is_named_with_its_place(value, message):
+    with pytest.raises(TypeError) as at_once:
+        tb.Model(value, lambda state: [])
+    assert message in str(at_once.value)
+    with pytest.raises(tb.ModelError) as in_search:
+        tb.explore(tb.Model(0, lambda n: [("go", value if n == 2 else n + 1)]))
+    assert message in str(in_search.value)
+    assert len(in_search.value.trace) == 2
+
+
+def test_deep_values_and_descriptions():
+    def text(value):
+        return (
+            tb.check(tb.Model(0, lambda _: [("go", value)], goal=lambda s: type(s) is not int))
+            .trace[0]
+            .description
+        )
+
+    assert text(nested(990)).count("(") == 991
+    assert (
+        text(Box({10: {"b", "a"}, 9: (Colour.RED,)}))
+        == "Box(item={9: (Colour.RED,), 10: {'a', 'b'}}, hidden=0)"
+    )
+    assert text([deque([1], 2), Counter("a"), np.array([1], "int8")]) == (
+        "[deque([1], maxlen=2), Counter({'a': 1}), array([1], dtype=int8)]"
+    )
