@@ -1,0 +1,57 @@
+"""The code in the README and the manual runs."""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+import pytest
+from conftest import EXAMPLES, ROOT, WARNINGS, python, run
+
+import tiebreak as tb
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def test_the_readme_shows_its_examples_output():
+    assert python(blocks("README.md", "python")[0]).stdout == blocks("README.md", "text")[0]
+
+
+def test_the_python_page(tmp_path):
+    assert python("\n".join(blocks("docs/python.md", "python")), cwd=tmp_path).stderr == ""
+
+
+def test_the_traces_page_shows_what_its_example_saves(tmp_path):
+    python(blocks("docs/traces.md", "python")[0], cwd=tmp_path)
+    (tmp_path / "shown.json").write_text(blocks("docs/traces.md", "json")[0])
+    assert tb.Trace.load(tmp_path / "shown.json") == tb.Trace.load(tmp_path / "bug.json")
+
+
+def test_the_c_program(tmp_path):
+    prefix = Path(os.environ.get("TIEBREAK_PREFIX", ROOT / "build/prefix"))
+    (tmp_path / "main.c").write_text(blocks("docs/c.md", "c")[0])
+    library = [prefix / "lib/libtiebreak.a", "-lpthread", "-ldl", "-lm"]
+    run("cc", "-std=c99", *WARNINGS, f"-I{prefix}/include", "main.c", *library, cwd=tmp_path)
+    assert run(tmp_path / "a.out").stdout.endswith((100).to_bytes(4, sys.byteorder).hex() + "\n")
+
+
+@pytest.mark.parametrize(("page", "block", "found"), [("searching", 0, 2), ("c", 1, 1)])
+def test_the_commands(page, block, found, tmp_path):
+    (tmp_path / "examples").symlink_to(EXAMPLES)
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    script = blocks(f"docs/{page}.md", "sh")[block] + "true"
+    done = run("sh", "-c", script, cwd=tmp_path, env={"PATH": path})
+    assert (done.stdout.count("found: "), done.stderr) == (found, "")
+
+
+def test_every_option_is_in_the_manual_the_header_and_the_signature():
+    manual, header = (
+        (ROOT / "docs/searching.md").read_text(),
+        (ROOT / "include/tiebreak.h").read_text(),
+    )
+    for name, _, explores in tb._native.OPTIONS:
+        assert f"`{name}`" in manual and f'"{name}"' in header
+        assert name in tb.check.__kwdefaults__
+        assert (name in tb.explore.__kwdefaults__) == explores
