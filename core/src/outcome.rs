@@ -19,6 +19,9 @@ named_enum! {
 
 named_enum! {
     /// Why a search is inconclusive.
+    // A whole word, like the errors that share a `Result` with it in the hot loop. A byte that is
+    // written and then copied as part of a word stalls the processor.
+    #[repr(usize)]
     #[non_exhaustive]
     pub enum Reason("reason") {
         /// There are more states than `max_states`.
