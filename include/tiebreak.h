@@ -212,8 +212,8 @@ typedef bool (*tb_worker_new_fn)(void *context, void **worker_context);
 // Says why the last callback with this context returned false. The text is copied at once.
 typedef const char *(*tb_last_error_fn)(void *context);
 
-// A model. Start from tb_model_def_init(), and set `successors` and an initial state; the rest
-// is optional. Tiebreak copies the struct and its strings, arrays and initial state.
+// A model. Start from tb_model_def_init(), and set `successors`, `initial` and `state_size`; the
+// rest is optional. Tiebreak copies the struct and its strings, arrays and initial state.
 //
 // New fields are only ever appended, and mean "as before" when zero.
 typedef struct tb_model_def {
@@ -229,13 +229,13 @@ typedef struct tb_model_def {
   size_t state_size;
   // An initial state.
   const void *initial;
-  // Its size, if sizes vary.
+  // Its size, if sizes vary. An empty initial state must come from `initial_states`.
   size_t initial_size;
   // Further initial states, or all of them.
   tb_initial_fn initial_states;
   // The steps.
   tb_successors_fn successors;
-  // The invariants.
+  // The invariants, or null if there are none.
   const struct tb_invariant *invariants;
   // How many there are.
   size_t invariant_count;

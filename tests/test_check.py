@@ -120,6 +120,12 @@ def test_an_exception_comes_with_its_path_and_fails_again_on_replay(role):
         tb.replay(model, error.value.trace)
 
 
+def returns_a_step(n):
+    if n == 2:
+        return tb.Fail("go", "crash")
+    yield "go", n + 1
+
+
 @pytest.mark.parametrize(
     ("callbacks", "message"),
     [
@@ -128,6 +134,11 @@ def test_an_exception_comes_with_its_path_and_fails_again_on_replay(role):
         ({"successors": lambda n: [tb.Step("go", 1, cost=-1)]}, "cost -1"),
         ({"successors": lambda n: [tb.Step("go", 1, thread=-1)]}, "a thread is a number"),
         ({"goal": lambda n: None}, 'the property "goal" failed: TypeError: it returned None'),
+        ({"always": lambda n: (n < k for k in [2])}, "returned <generator"),
+        ({"always": lambda n: (n < 0, "message")}, "and not True or False"),
+        ({"always": lambda n: n.bit_length}, "and not True or False"),
+        ({"successors": returns_a_step}, "also returned Fail"),
+        ({"successors": lambda n: [("go", tb.Fail("go", "crash"))]}, "yield it alone"),
         ({"heuristic": lambda n: float("nan")}, "returned NaN"),
         ({"heuristic": lambda n: "near"}, "must be real number"),
     ],
@@ -180,3 +191,29 @@ def test_a_callback_can_search_and_a_model_in_a_cycle_is_freed():
     del owner
     gc.collect()
     assert reference() is None
+
+
+def test_labels_hold_no_address():
+    labels = [line, ("call", line), object(), None]
+    model = tb.Model(0, lambda n: [(labels[n], n + 1)], goal=lambda n: n == 4)
+    texts = [step.label for step in tb.check(model).trace]
+    assert texts == ["line", "('call', <function line>)", "<object object>", ""]
+
+
+FACTORY = """
+from __future__ import annotations
+import dataclasses, tiebreak as tb
+
+def model(size=3):
+    @dataclasses.dataclass
+    class State:
+        n: int
+
+    return tb.Model(State(0), lambda s: [("next", State((s.n + 1) % size))], goal=lambda s: False)
+"""
+
+
+def test_a_loaded_file_can_define_classes_in_its_factory(tmp_path):
+    (tmp_path / "factory.py").write_text(FACTORY)
+    model = tb.load(tmp_path / "factory.py", params={"size": 7})
+    assert tb.check(model, workers=2).stats.states == 7

@@ -2,6 +2,7 @@
 
 import ctypes
 import pickle
+import signal
 import threading
 
 import cffi
@@ -115,3 +116,26 @@ def test_files_that_are_not_plugins(tmp_path):
     ]:
         with pytest.raises(tb.UsageError, match=message):
             tb.load(path)
+
+
+def test_ctrl_c_behind_ctypes_is_never_a_dead_end():
+    @native.SUCCESSORS
+    def endless(context, state, size, out):
+        number = int.from_bytes(bytes(state[:size]), "little")
+        return native.emit(out, (number + 1).to_bytes(size, "little"), size, 0, 0, 1)
+
+    def interrupt_once_searching(number, frame):
+        if frame.f_code.co_name == "endless":
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            raise KeyboardInterrupt
+
+    model = tb.NativeModel(bytes(8), endless)
+    previous = signal.signal(signal.SIGALRM, interrupt_once_searching)
+    try:
+        for _ in range(100):
+            signal.setitimer(signal.ITIMER_REAL, 0.001, 0.001)
+            with pytest.raises(tb.Interrupted):
+                tb.explore(model)
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)

@@ -4,6 +4,7 @@ import os
 import random
 import sys
 import threading
+import time
 from collections import namedtuple
 
 import psutil
@@ -130,3 +131,101 @@ def test_a_script_needs_no_main_guard_and_is_not_forked(tmp_path):
     (tmp_path / "script.py").write_text(UNGUARDED)
     done = run(sys.executable, tmp_path / "script.py")
     assert (done.stdout, done.stderr) == ("started\n2 True\n", "")
+
+
+SETTINGS = """
+import functools, threading
+LIMIT = 2
+lock = threading.Lock()
+
+@functools.cache
+def distance(n):
+    return 0 if n >= LIMIT else 1 + distance(n + 1)
+
+def successors(n):
+    if distance(n):
+        yield distance, n + 1
+"""
+
+CHANGES_A_MODULE = """
+import settings, tiebreak as tb
+settings.LIMIT = 5
+
+def importing(n):
+    import settings
+    return settings.successors(n)
+
+for successors in (settings.successors, lambda n: settings.successors(n), importing):
+    for bad in (3, 9):
+        result = tb.check(tb.Model(0, successors, goal=lambda n: n == bad), workers=2)
+        print(result.verdict, result.stats.states, len(result.notes))
+"""
+
+
+def test_workers_search_the_callers_model_and_not_the_one_on_disk(tmp_path):
+    (tmp_path / "settings.py").write_text(SETTINGS)
+    (tmp_path / "script.py").write_text(CHANGES_A_MODULE)
+    # The whole module cannot be sent because of its lock, so in the last two the caller repeats.
+    notes = [0, int(HAS_GIL), int(HAS_GIL)]
+    expected = "".join(f"found 4 {count}\nexhausted 6 {count}\n" for count in notes)
+    assert run(sys.executable, tmp_path / "script.py").stdout == expected
+
+
+@in_processes
+def test_a_violation_that_only_workers_see_is_no_verdict():
+    caller = os.getpid()
+    with pytest.raises(tb.ModelError, match="differs between processes"):
+        tb.check(grid(goal=lambda at: os.getpid() != caller), workers=2)
+
+
+def test_local_classes_keep_their_names_in_workers():
+    class First:
+        Message = namedtuple("Message", "n")
+        Message.__qualname__ = "First.Message"
+
+    class Second:
+        Message = namedtuple("Message", "n")
+
+    def successors(state):
+        for kind in (First.Message, Second.Message) if len(state[1]) < 9 else ():
+            yield "send", (state[0], (*state[1], kind(0)))
+
+    def is_goal(state):
+        return [type(sent) for sent in state[1]] == [First.Message, Second.Message] * 4
+
+    model = tb.Model(({1, 2}, ()), successors, goal=is_goal)
+    result = tb.check(model, workers=2)
+    assert tb.check(model, **result.options).stats.states == result.stats.states
+
+
+def slow_to_replay(on_replay):
+    """Finds its goal at once. Only a replay asks about a state for a second time."""
+    caller, asked = os.getpid(), set()
+
+    def successors(n):
+        in_caller = os.getpid() == caller
+        if (n, threading.get_ident()) in asked or (
+            in_caller and threading.current_thread() is threading.main_thread()
+        ):
+            on_replay(in_caller)
+        asked.add((n, threading.get_ident()))
+        yield "next", n + 1
+
+    return tb.Model(0, successors, goal=lambda n: n == 60)
+
+
+@in_processes
+def test_a_bug_that_was_found_in_time_outlives_the_deadline():
+    model = slow_to_replay(lambda in_caller: time.sleep(0 if in_caller else 0.06))
+    assert tb.check(model, workers=2, max_seconds=2.5).verdict == "found"
+
+
+def test_ctrl_c_during_the_callers_replay_keeps_the_account():
+    def interrupt(in_caller):
+        if in_caller:
+            raise KeyboardInterrupt
+
+    with pytest.raises(tb.Interrupted) as stop:
+        tb.check(slow_to_replay(interrupt), workers=2)
+    assert stop.value.result.stats.states == 61
+    assert "replay was cut short" in stop.value.result.notes[0]

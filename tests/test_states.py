@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+import functools
 import itertools
 import random
 import struct
@@ -324,3 +325,18 @@ def test_deep_values_and_descriptions():
     assert text([deque([1], 2), Counter("a"), np.array([1], "int8")]) == (
         "[deque([1], maxlen=2), Counter({'a': 1}), array([1], dtype=int8)]"
     )
+
+
+@pytest.mark.parametrize("frozen", [False, True])
+def test_a_cached_property_is_ignored_only_if_it_cannot_have_changed(frozen):
+    @dataclasses.dataclass(frozen=frozen)
+    class Sum:
+        total = functools.cached_property(lambda self: 1)
+        log = functools.cached_property(lambda self: [])
+
+    used, logged = Sum(), Sum()
+    logged.log.append(used.total)
+    if frozen:
+        assert count([Sum(), used]) == 1
+    with pytest.raises(TypeError, match="is not a field"):
+        count([logged if frozen else used])

@@ -71,6 +71,16 @@ impl CModel {
         declaration.validate()?;
         declaration.single_worker = (!bool::from(def.thread_safe))
             .then(|| "the model does not declare itself thread_safe".into());
+        // Taken at their word, these two slips would give a false proof and a crash.
+        if !def.invariants.is_null() && def.invariant_count == 0 {
+            return Err(Error::Usage(
+                "tb_model_def.invariants is set, but invariant_count is 0".into(),
+            ));
+        }
+        if !def.initial.is_null() && def.state_size == 0 && def.initial_size == 0 {
+            let fix = "set state_size, or initial_size if sizes vary";
+            return Err(Error::Usage(format!("tb_model_def.initial has no size: {fix}")));
+        }
         let mut add = |property, predicate| {
             declaration.properties.push(property);
             predicates.push(predicate);

@@ -157,8 +157,8 @@ pub struct tb_heuristic {
     pub memo_size: usize,
 }
 
-/// A model. Start from tb_model_def_init(), and set `successors` and an initial state; the rest
-/// is optional. Tiebreak copies the struct and its strings, arrays and initial state.
+/// A model. Start from tb_model_def_init(), and set `successors`, `initial` and `state_size`; the
+/// rest is optional. Tiebreak copies the struct and its strings, arrays and initial state.
 ///
 /// New fields are only ever appended, and mean "as before" when zero.
 #[repr(C)]
@@ -176,13 +176,13 @@ pub struct tb_model_def {
     pub state_size: usize,
     /// An initial state.
     pub initial: *const c_void,
-    /// Its size, if sizes vary.
+    /// Its size, if sizes vary. An empty initial state must come from `initial_states`.
     pub initial_size: usize,
     /// Further initial states, or all of them.
     pub initial_states: tb_initial_fn,
     /// The steps.
     pub successors: tb_successors_fn,
-    /// The invariants.
+    /// The invariants, or null if there are none.
     pub invariants: *const tb_invariant,
     /// How many there are.
     pub invariant_count: usize,

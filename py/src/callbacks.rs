@@ -1,8 +1,10 @@
 //! A model whose callbacks are Python functions.
 
 use pyo3::exceptions::PyTypeError;
+use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyString, PyTuple};
+use pyo3::types::iterator::PySendResult;
+use pyo3::types::{PyBool, PyIterator, PyList, PyString, PyTuple};
 use tiebreak::{Arrival, CallbackResult, Declaration, Successors, Worker};
 
 use crate::codec::{Classes, Codec, decode, describe, encode};
@@ -57,6 +59,29 @@ fn short_repr(value: &Bound<'_, PyAny>) -> String {
     text.map_or_else(|_| "an object".into(), |text| text.to_string())
 }
 
+/// A predicate's answer. What a forgotten `return`, `all` or call gives has a truth value too, and
+/// would make a false proof.
+fn truth(answer: &Bound<'_, PyAny>) -> PyResult<bool> {
+    if let Ok(answer) = answer.cast_exact::<PyBool>() {
+        return Ok(answer.is_true());
+    }
+    let is_sequence =
+        answer.is_exact_instance_of::<PyTuple>() || answer.is_exact_instance_of::<PyList>();
+    let is_slip = answer.is_none()
+        || answer.is_callable()
+        || answer.is_instance_of::<PyIterator>()
+        || answer.hasattr(intern!(answer.py(), "__await__"))?
+        || (is_sequence
+            && answer.get_item(0).is_ok_and(|first| first.is_exact_instance_of::<PyBool>()));
+    if is_slip {
+        return Err(PyTypeError::new_err(format!(
+            "it returned {}, and not True or False",
+            short_repr(answer)
+        )));
+    }
+    answer.is_truthy()
+}
+
 impl PythonWorker<'_> {
     fn call<'py>(
         &mut self,
@@ -105,9 +130,11 @@ impl PythonWorker<'_> {
             return Ok(text.to_string_lossy().into_owned());
         }
         match describe(label, &mut self.classes) {
-            Err(error) if error.is_instance_of::<PyTypeError>(label.py()) => {
-                Ok(label.str()?.to_string())
-            }
+            Err(error) if error.is_instance_of::<PyTypeError>(label.py()) => label
+                .py()
+                .import("tiebreak._classes")?
+                .call_method1("label_of", (label,))?
+                .extract(),
             text => text,
         }
     }
@@ -133,24 +160,23 @@ impl Worker for PythonWorker<'_> {
                     "it returned None: yield the steps, or return a list of them",
                 ));
             }
-            for item in steps.try_iter()? {
-                if !self.receive(&item?, out)? {
-                    break;
+            let (steps, nothing) = (steps.try_iter()?, py.None().into_bound(py));
+            loop {
+                match steps.send(&nothing)? {
+                    PySendResult::Next(item) if self.receive(&item, out)? => {}
+                    PySendResult::Return(lost) if lost.is_truthy()? => {
+                        let what =
+                            format!("it yields steps, but also returned {}", short_repr(&lost));
+                        return Err(PyTypeError::new_err(format!("{what}: yield that instead")));
+                    }
+                    _ => return Ok(()),
                 }
             }
-            Ok(())
         })
     }
 
     fn holds(&mut self, property: usize, state: &[u8]) -> CallbackResult<bool> {
-        in_callback(|py| {
-            let answer = self.call(self.model.predicates[property].bind(py), state)?;
-            // Read as False, a forgotten `return` would prove a goal unreachable.
-            if answer.is_none() {
-                return Err(PyTypeError::new_err("it returned None, and not True or False"));
-            }
-            answer.is_truthy()
-        })
+        in_callback(|py| truth(&self.call(self.model.predicates[property].bind(py), state)?))
     }
 
     fn estimate(&mut self, index: usize, state: &[u8], _: Arrival<'_>) -> CallbackResult<f64> {

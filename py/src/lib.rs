@@ -20,6 +20,7 @@ mod _native {
         codec::Codec,
         errors::{Failure, ReplayError, UsageError},
         model::Model,
+        native::Guard,
         run::{Race, check, explore, replay, replay_path},
         step::{Fail, Step},
         trace::Trace,

@@ -1,10 +1,11 @@
 //! A model whose callbacks are the addresses of C functions, with printers written in Python.
 
+use std::cell::Cell;
 use std::ffi::CString;
 use std::mem::transmute;
 
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
+use pyo3::types::{PyBytes, PyTuple};
 use tiebreak::{Arrival, CallbackResult, Declaration, Error, Model, Successors, Worker};
 use tiebreak_c::*;
 
@@ -26,6 +27,35 @@ pub struct Definition {
     thread_safe: bool,
     label: Option<Py<PyAny>>,
     describe: Option<Py<PyAny>>,
+}
+
+thread_local! {
+    /// What a [`Guard`] caught during the running callback.
+    static CAUGHT: Cell<Option<PyErr>> = const { Cell::new(None) };
+}
+
+/// Calls a Python function for ctypes, and returns False if it raises. Written in Python, it could
+/// itself be interrupted outside its `try`.
+#[pyclass(frozen, module = "tiebreak._native")]
+pub struct Guard(Py<PyAny>);
+
+#[pymethods]
+impl Guard {
+    #[new]
+    fn new(function: Py<PyAny>) -> Self {
+        Self(function)
+    }
+
+    #[pyo3(signature = (*arguments))]
+    fn __call__(&self, arguments: &Bound<'_, PyTuple>) -> bool {
+        let answer = self.0.bind(arguments.py()).call1(arguments).and_then(|ok| ok.is_truthy());
+        answer.map_err(|error| CAUGHT.set(Some(error))).unwrap_or(false)
+    }
+}
+
+/// Replaces "it returned false" with the exception behind it, if there is one.
+fn explained<T>(result: CallbackResult<T>) -> CallbackResult<T> {
+    result.or_else(|error| CAUGHT.take().map_or(Err(error), |cause| in_callback(|_| Err(cause))))
 }
 
 pub struct AddressModel {
@@ -59,7 +89,7 @@ impl AddressModel {
                 context: std::ptr::with_exposed_provenance_mut(given.context),
                 state_size: given.state_size,
                 successors: transmute::<usize, tb_successors_fn>(given.successors),
-                invariants: invariants.as_ptr(),
+                invariants: invariants.first().map_or(std::ptr::null(), |_| invariants.as_ptr()),
                 invariant_count: invariants.len(),
                 goal: predicate(given.goal),
                 is_final: predicate(given.is_final),
@@ -100,7 +130,7 @@ impl Worker for AddressWorker<'_> {
     }
 
     fn successors(&mut self, state: &[u8], out: &mut Successors) -> CallbackResult {
-        self.inner.successors(state, out)?;
+        explained(self.inner.successors(state, out))?;
         let Some(label) = &self.model.label else { return Ok(()) };
         out.label_all(|step| {
             in_callback(|py| {
@@ -114,7 +144,7 @@ impl Worker for AddressWorker<'_> {
     }
 
     fn holds(&mut self, property: usize, state: &[u8]) -> CallbackResult<bool> {
-        self.inner.holds(property, state)
+        explained(self.inner.holds(property, state))
     }
 
     fn estimate(
@@ -123,7 +153,7 @@ impl Worker for AddressWorker<'_> {
         state: &[u8],
         arrival: Arrival<'_>,
     ) -> CallbackResult<f64> {
-        self.inner.estimate(index, state, arrival)
+        explained(self.inner.estimate(index, state, arrival))
     }
 
     fn describe(&mut self, state: &[u8], text: &mut String) -> CallbackResult {

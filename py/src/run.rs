@@ -27,67 +27,78 @@ fn options(settings: &Settings) -> Result<Options, Error> {
 struct Host {
     cancelled: Option<Py<PyAny>>,
     progress: Option<Py<PyAny>>,
-    /// What one of them raised. It stops the search, and is then raised again.
+    /// Why Python wants the search to stop.
+    reason: Mutex<Option<Reason>>,
+    /// What it raised, other than Ctrl-C. That stops the search, and is then raised again.
     raised: Mutex<Option<PyErr>>,
 }
 
 impl Host {
-    fn call(&self, body: impl FnOnce(Python<'_>) -> PyResult<bool>) -> Option<Reason> {
-        Python::attach(|py| match body(py) {
-            Ok(stop) => stop.then_some(Reason::Cancelled),
-            Err(error) if error.is_instance_of::<PyKeyboardInterrupt>(py) => {
-                Some(Reason::Interrupted)
-            }
-            Err(error) => {
-                *self.raised.lock() = Some(error);
-                Some(Reason::Cancelled)
-            }
-        })
+    /// Runs `wants_stop` unless there is a reason already, and returns the reason.
+    fn ask(&self, wants_stop: impl FnOnce(Python<'_>) -> PyResult<bool>) -> Option<Reason> {
+        let known = *self.reason.lock();
+        let reason = known.or_else(|| {
+            Python::attach(|py| match wants_stop(py) {
+                Ok(stop) => stop.then_some(Reason::Cancelled),
+                Err(error) if error.is_instance_of::<PyKeyboardInterrupt>(py) => {
+                    Some(Reason::Interrupted)
+                }
+                Err(error) => {
+                    *self.raised.lock() = Some(error);
+                    Some(Reason::Cancelled)
+                }
+            })
+        });
+        *self.reason.lock() = reason;
+        reason
     }
 
     fn probe(&self) -> Option<Reason> {
-        self.call(|py| {
+        self.ask(|py| {
             py.check_signals()?;
             self.cancelled.as_ref().map_or(Ok(false), |is_set| is_set.bind(py).call0()?.is_truthy())
         })
     }
 
-    /// Runs `search` with a token and a progress callback that consult Python.
+    /// Runs `search` with a token and a progress callback that consult Python. Also returns whether
+    /// that took a Ctrl-C, which is still owed to the user if the search ended in another way.
     fn run<T: Send>(
         py: Python<'_>,
         (cancelled, progress): (Option<Py<PyAny>>, Option<Py<PyAny>>),
         search: impl FnOnce(Cancel, &mut dyn FnMut(&Stats) -> ControlFlow<()>) -> Result<T, Error>
         + Send,
-    ) -> PyResult<T> {
-        let host = Arc::new(Self { cancelled, progress, raised: Mutex::default() });
-        // A reason met while reporting waits for the next probe, which alone can name it.
-        let pending = Arc::new(Mutex::new(host.probe()));
-        let (probed, waiting) = (host.clone(), pending.clone());
-        let cancel = Cancel::with_probe(move || {
-            let reason = *waiting.lock();
-            reason.or_else(|| probed.probe())
+    ) -> PyResult<(T, bool)> {
+        let host = Arc::new(Self {
+            cancelled,
+            progress,
+            reason: Mutex::default(),
+            raised: Mutex::default(),
         });
-        if *pending.lock() == Some(Reason::Cancelled) {
+        let probed = host.clone();
+        let cancel = Cancel::with_probe(move || probed.probe());
+        if host.probe() == Some(Reason::Cancelled) {
             cancel.cancel();
         }
+        // A reason met while reporting reaches the search with the next probe.
         let mut report = |stats: &Stats| {
-            if let Some(progress) = host.progress.as_ref().filter(|_| pending.lock().is_none()) {
-                *pending.lock() =
-                    host.call(|py| progress.call1(py, (json!(stats).to_string(),)).map(|_| false));
+            if let Some(progress) = &host.progress {
+                host.ask(|py| progress.call1(py, (json!(stats).to_string(),)).map(|_| false));
             }
             ControlFlow::Continue(())
         };
         let result = py.detach(|| search(cancel, &mut report));
-        match host.raised.lock().take() {
-            Some(error) => Err(error),
-            None => result.map_err(|error| to_python(py, error)),
-        }
+        host.raised.lock().take().map_or(Ok(()), Err)?;
+        let interrupted = *host.reason.lock() == Some(Reason::Interrupted);
+        Ok((result.map_err(|error| to_python(py, error))?, interrupted))
     }
 }
 
-fn split(mut outcome: Outcome) -> (String, Option<Trace>) {
+/// An outcome's JSON, its trace, and whether there was a Ctrl-C.
+type Answer = (String, Option<Trace>, bool);
+
+fn answer((mut outcome, interrupted): (Outcome, bool)) -> Answer {
     let trace = outcome.trace.take().map(Trace);
-    (json!(outcome).to_string(), trace)
+    (json!(outcome).to_string(), trace, interrupted)
 }
 
 #[pyfunction]
@@ -97,10 +108,11 @@ pub fn check(
     settings: Settings,
     cancelled: Option<Py<PyAny>>,
     progress: Option<Py<PyAny>>,
-) -> PyResult<(String, Option<Trace>)> {
+) -> PyResult<Answer> {
     Host::run(py, (cancelled, progress), |cancel, report| {
-        Search::new(&*model.0, &options(&settings)?.cancel(cancel))?.run(report).map(split)
+        Search::new(&*model.0, &options(&settings)?.cancel(cancel))?.run(report)
     })
+    .map(answer)
 }
 
 #[pyfunction]
@@ -110,24 +122,31 @@ pub fn explore(
     settings: Settings,
     cancelled: Option<Py<PyAny>>,
     progress: Option<Py<PyAny>>,
-) -> PyResult<String> {
+) -> PyResult<(String, bool)> {
     Host::run(py, (cancelled, progress), |cancel, report| {
-        let counts =
-            tiebreak::explore_with(&*model.0, &options(&settings)?.cancel(cancel), report)?;
-        Ok(json!(counts).to_string())
+        let options = options(&settings)?.cancel(cancel);
+        Ok(json!(tiebreak::explore_with(&*model.0, &options, report)?).to_string())
     })
 }
 
 #[pyfunction]
-pub fn replay(py: Python<'_>, model: &Model, trace: &Trace) -> PyResult<(String, Option<Trace>)> {
-    Host::run(py, (None, None), |cancel, _| {
-        tiebreak::replay(&*model.0, &trace.0, Some(cancel)).map(split)
+pub fn replay(
+    py: Python<'_>,
+    model: &Model,
+    trace: &Trace,
+    cancelled: Option<Py<PyAny>>,
+) -> PyResult<Answer> {
+    Host::run(py, (cancelled, None), |cancel, _| {
+        tiebreak::replay(&*model.0, &trace.0, Some(cancel))
     })
+    .map(answer)
 }
 
 #[pyfunction]
 pub fn replay_path(py: Python<'_>, model: &Model, trace: &Trace) -> PyResult<Trace> {
-    Host::run(py, (None, None), |_, _| tiebreak::replay_path(&*model.0, &trace.0).map(Trace))
+    py.detach(|| tiebreak::replay_path(&*model.0, &trace.0))
+        .map(Trace)
+        .map_err(|error| to_python(py, error))
 }
 
 /// A race whose trials run in processes.

@@ -3,13 +3,13 @@
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-fn engine_step(thread: Option<i64>, cost: f64) -> PyResult<tiebreak::Step> {
+fn engine_step(thread: Option<Bound<'_, PyAny>>, cost: f64) -> PyResult<tiebreak::Step> {
     let step = tiebreak::Step::default().at_cost(cost);
-    match thread {
-        None => Ok(step),
-        Some(thread @ 0..=0x7fff_ffff) => Ok(step.by_thread(thread as u32)),
-        Some(thread) => Err(PyValueError::new_err(format!(
-            "a thread is a number from 0 to 2**31 - 1, not {thread}"
+    let Some(thread) = thread else { return Ok(step) };
+    match thread.extract::<i32>().map(u32::try_from) {
+        Ok(Ok(thread)) => Ok(step.by_thread(thread)),
+        _ => Err(PyValueError::new_err(format!(
+            "a thread is a number from 0 to 2**31 - 1, not {thread:?}"
         ))),
     }
 }
@@ -28,7 +28,12 @@ pub struct Step {
 impl Step {
     #[new]
     #[pyo3(signature = (label, state, thread = None, cost = 1.0))]
-    fn new(label: Py<PyAny>, state: Py<PyAny>, thread: Option<i64>, cost: f64) -> PyResult<Self> {
+    fn new(
+        label: Py<PyAny>,
+        state: Py<PyAny>,
+        thread: Option<Bound<'_, PyAny>>,
+        cost: f64,
+    ) -> PyResult<Self> {
         Ok(Self { label, state, step: engine_step(thread, cost)? })
     }
 
@@ -62,7 +67,12 @@ pub struct Fail {
 impl Fail {
     #[new]
     #[pyo3(signature = (label, property, thread = None, cost = 1.0))]
-    fn new(label: Py<PyAny>, property: String, thread: Option<i64>, cost: f64) -> PyResult<Self> {
+    fn new(
+        label: Py<PyAny>,
+        property: String,
+        thread: Option<Bound<'_, PyAny>>,
+        cost: f64,
+    ) -> PyResult<Self> {
         Ok(Self { label, property, step: engine_step(thread, cost)? })
     }
 

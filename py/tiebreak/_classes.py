@@ -6,11 +6,14 @@ A TypeError raised here continues the sentence "the T at P cannot be part of a s
 import dataclasses
 import enum
 import functools
+import re
 import sys
 from collections import Counter, OrderedDict, defaultdict, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
+
+from ._native import Fail, Step
 
 LOADED_MODULE = "__tiebreak_model__"
 """The `__name__` under which `load` runs a file."""
@@ -54,7 +57,15 @@ def form_of(cls: type[Any]) -> Form:
         return _STANDARD[cls]
     if numpy and (cls is numpy.ndarray or issubclass(cls, numpy.generic)):
         return _numpy(numpy, name, scalar=cls is not numpy.ndarray)
+    if cls in (Fail, Step):
+        raise TypeError("yield it alone, and not in a pair")
     raise TypeError(f"its type is not supported. Use a tuple or a dataclass, or {_OPT_IN}")
+
+
+def label_of(label: object) -> str:
+    """The text of a label that could not be a state. An address would differ in each process."""
+    name = getattr(label, "__name__", None) if callable(label) else None
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", str(name or label))
 
 
 def _call_text(name: str) -> Callable[[Any, list[str]], str]:
@@ -108,8 +119,9 @@ def _record(
 ) -> Form:
     """The form of a class with named fields. An attribute beside them would be lost silently."""
     members = [item for base in cls.__mro__ for item in vars(base).items()]
-    allowed = {key for key, member in members if isinstance(member, functools.cached_property)}
-    allowed |= {*fields, "__orig_class__"}
+    cached = {key for key, member in members if isinstance(member, functools.cached_property)}
+    frozen = getattr(getattr(cls, "__dataclass_params__", None), "frozen", False)
+    allowed = {*fields, "__orig_class__"}
     slots = {key for key, member in members if type(member).__name__ == "member_descriptor"}
     if slots - allowed:
         raise TypeError(
@@ -119,8 +131,12 @@ def _record(
 
     def flatten_whole(value: Any) -> tuple[Any, ...]:
         if not allowed.issuperset(value.__dict__):
-            extra = min(value.__dict__.keys() - allowed)
-            raise TypeError(f"its attribute {extra!r} is not a field. Make it one, or {_OPT_IN}")
+            for key in sorted(value.__dict__.keys() - allowed):
+                # A cached value that nobody can have changed follows from the fields.
+                if not (frozen and key in cached and isinstance(value.__dict__[key], Hashable)):
+                    raise TypeError(
+                        f"its attribute {key!r} is not a field. Make it one, or {_OPT_IN}"
+                    )
         return flatten(value)
 
     def show(_: Any, texts: list[str]) -> str:

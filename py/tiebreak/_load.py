@@ -2,8 +2,9 @@
 
 import inspect
 import os
-import runpy
 import sys
+import threading
+import types
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from . import _native
 from ._classes import LOADED_MODULE
 from ._model import BaseModel, CompiledModel
 from ._native import UsageError
+
+_loading = threading.RLock()
 
 
 def get_include() -> str:
@@ -53,7 +56,22 @@ def _load_python(file: Path, params: dict[str, object]) -> BaseModel:
     folder = str(file.resolve().parent)
     if folder not in sys.path:
         sys.path.insert(0, folder)
-    model = runpy.run_path(str(file), run_name=LOADED_MODULE).get("model")
+    module = types.ModuleType(LOADED_MODULE)
+    module.__file__ = str(file)
+    # Defining a dataclass needs the module in sys.modules. Afterwards it must be gone, so that its
+    # functions are sent to workers whole, and not as names to import.
+    with _loading:
+        outer = sys.modules.get(LOADED_MODULE)
+        sys.modules[LOADED_MODULE] = module
+        try:
+            exec(compile(file.read_bytes(), file, "exec"), vars(module))
+            return _model_from(vars(module).get("model"), file, params)
+        finally:
+            sys.modules.pop(LOADED_MODULE)
+            sys.modules.update({LOADED_MODULE: outer} if outer else {})
+
+
+def _model_from(model: object, file: Path, params: dict[str, object]) -> BaseModel:
     if callable(model):
         signature = inspect.signature(model)
         try:

@@ -14,6 +14,7 @@ __all__ = [
     "Codec",
     "Fail",
     "Failure",
+    "Guard",
     "Model",
     "Race",
     "ReplayError",
@@ -28,6 +29,8 @@ __all__ = [
 
 _Pairs: TypeAlias = Sequence[tuple[str, str]]
 _State: TypeAlias = tuple[str, bytes | None]
+_Answer: TypeAlias = tuple[str, Trace | None, bool]
+"""An outcome, its trace, and whether there was a Ctrl-C."""
 
 VERSION: str
 OPTIONS: list[tuple[str, str, bool]]
@@ -82,6 +85,11 @@ class Codec:
     def __new__(cls) -> Codec: ...
     def encode(self, value: object) -> bytes: ...
     def decode(self, bytes: bytes) -> Any: ...
+
+@final
+class Guard:
+    def __new__(cls, function: object) -> Guard: ...
+    def __call__(self, *arguments: object) -> bool: ...
 
 @final
 class Model:
@@ -139,12 +147,12 @@ def check(
     settings: _Pairs,
     cancelled: Callable[[], object] | None,
     progress: Callable[[str], object] | None,
-) -> tuple[str, Trace | None]: ...
+) -> _Answer: ...
 def explore(
     model: Model,
     settings: _Pairs,
     cancelled: Callable[[], object] | None,
     progress: Callable[[str], object] | None,
-) -> str: ...
-def replay(model: Model, trace: Trace) -> tuple[str, Trace | None]: ...
+) -> tuple[str, bool]: ...
+def replay(model: Model, trace: Trace, cancelled: Callable[[], object] | None) -> _Answer: ...
 def replay_path(model: Model, trace: Trace) -> Trace: ...

@@ -60,8 +60,14 @@ def _listener(report: Progress | None) -> Callable[[str], object] | None:
     return None if report is None else lambda text: report(stats_from(text))
 
 
-def _unless_interrupted(outcome: _Outcome) -> _Outcome:
-    if outcome.reason == "interrupted":
+def _test_of(cancel: Event | None) -> Callable[[], bool] | None:
+    if cancel is not None and not hasattr(cancel, "is_set"):
+        raise TypeError(f"cancel must be a threading.Event or have its is_set, not {cancel!r}")
+    return None if cancel is None else cancel.is_set
+
+
+def _unless_interrupted(outcome: _Outcome, interrupted: bool) -> _Outcome:
+    if interrupted or outcome.reason == "interrupted":
         raise Interrupted(outcome)
     return outcome
 
@@ -127,16 +133,16 @@ def check(
             raise TypeError("a native model's heuristic must be one of its own, by name")
         model, heuristic = model._guided_by(heuristic), None
     settings = settings_from(locals())
-    cancelled = None if cancel is None else cancel.is_set
+    cancelled = _test_of(cancel)
     with _engine(model) as engine, reporter(progress) as report:
+        arguments = engine, settings, cancelled, _listener(report)
         if workers != 1 and _needs_processes(model):
-            from ._processes import race
+            from ._race import race
 
-            raced = race(model, engine, settings, cancelled, _listener(report))
+            outcome, trace, interrupted = race(model, *arguments)
         else:
-            raced = None
-        outcome, trace = raced or _native.check(engine, settings, cancelled, _listener(report))
-    return _unless_interrupted(result_from(outcome, _trace(model, trace)))
+            outcome, trace, interrupted = _native.check(*arguments)
+    return _unless_interrupted(result_from(outcome, _trace(model, trace)), interrupted)
 
 
 def explore(
@@ -155,10 +161,10 @@ def explore(
     The arguments and errors are those of `check`.
     """
     settings = settings_from(locals())
-    cancelled = None if cancel is None else cancel.is_set
+    cancelled = _test_of(cancel)
     with _engine(model) as engine, reporter(progress) as report:
-        counts = _native.explore(engine, settings, cancelled, _listener(report))
-    return _unless_interrupted(exploration_from(counts))
+        counts, interrupted = _native.explore(engine, settings, cancelled, _listener(report))
+    return _unless_interrupted(exploration_from(counts), interrupted)
 
 
 def replay(model: BaseModel, trace: Trace | str | os.PathLike[str]) -> Result:
@@ -175,5 +181,5 @@ def replay(model: BaseModel, trace: Trace | str | os.PathLike[str]) -> Result:
         raise TypeError(f"expected a trace or the path of a saved one, not {trace!r}")
     saved = trace if isinstance(trace, Trace) else Trace.load(trace)
     with _engine(model) as engine:
-        outcome, replayed = _native.replay(engine, saved._trace)
-    return _unless_interrupted(result_from(outcome, _trace(model, replayed)))
+        outcome, replayed, interrupted = _native.replay(engine, saved._trace, None)
+    return _unless_interrupted(result_from(outcome, _trace(model, replayed)), interrupted)

@@ -1,18 +1,21 @@
 """One trial of a race, in a process that `_processes` started."""
 
 import contextlib
+import math
 import os
 import pickle
 import sys
 import threading
 import time
 import traceback
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 import cloudpickle
 
 from . import _native
 from ._search import settings_from
+from ._shipping import own_modules
 
 _ORPHAN_SECONDS = 1.0
 
@@ -29,6 +32,10 @@ def main() -> NoReturn:
             pickle.dump(message, replies)
             replies.flush()
 
+    def should_stop() -> bool:
+        send("alive", None)
+        return stop.is_set()
+
     def stop_at_end_of_input() -> None:
         orders.read()
         stop.set()
@@ -36,29 +43,43 @@ def main() -> NoReturn:
         time.sleep(_ORPHAN_SECONDS)
         os._exit(1)
 
-    sys.argv[:], options, pickled = pickle.load(orders)
+    options = pickle.load(orders)
+    sys.argv[:], deadline, pickles = pickle.load(orders)
     threading.Thread(target=stop_at_end_of_input, daemon=True).start()
-    try:
-        model = pickle.loads(pickled)
-    except Exception as error:
-        last: tuple[Any, ...] = ("unloadable", repr(error))
-    else:
-        try:
-            with model._engine() as engine:
-                outcome, trace = _native.check(
-                    engine,
-                    settings_from(options),
-                    stop.is_set,
-                    lambda stats: send("progress", stats),
-                )
-            last = ("outcome", outcome, _text(trace))
-        except _native.Failure as failure:
-            message, cause, trace, stats, _ = failure.args
-            last = ("failure", message, *_portable(cause), _text(trace), stats)
+    last = _search(pickles, options, deadline, should_stop, lambda stats: send("alive", stats))
     sys.stdout.flush()
     sys.stderr.flush()
     send(*last)
     os._exit(0)
+
+
+def _search(
+    pickles: list[bytes],
+    options: dict[str, Any],
+    deadline: float,
+    cancelled: Callable[[], bool],
+    progress: Callable[[str], None],
+) -> tuple[Any, ...]:
+    """Runs the trial, and returns the last message."""
+    at_start = own_modules()
+    for pickled in pickles:
+        try:
+            model = pickle.loads(pickled)
+            break
+        except Exception as error:
+            problem = repr(error)
+    else:
+        return "unloadable", problem
+    if deadline < math.inf:
+        # The monotonic clock is the same in all of a machine's processes.
+        options["max_seconds"] = max(0, deadline - time.monotonic())
+    try:
+        with model._engine() as engine:
+            outcome, trace, _ = _native.check(engine, settings_from(options), cancelled, progress)
+    except _native.Failure as failure:
+        message, cause, trace, stats, _ = failure.args
+        return "failure", message, *_portable(cause), _text(trace), stats
+    return "outcome", outcome, _text(trace), sorted(own_modules().keys() - at_start)
 
 
 def _text(trace: _native.Trace | None) -> str | None:

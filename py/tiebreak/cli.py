@@ -96,10 +96,7 @@ def _load(arguments: argparse.Namespace) -> tb.BaseModel:
 def _print_traceback(error: BaseException) -> None:
     """Prints it from the user's own code on."""
     frames = error.__traceback__
-    while frames and frames.tb_frame.f_globals.get("__name__", "").partition(".")[0] in (
-        "tiebreak",
-        "runpy",
-    ):
+    while frames and frames.tb_frame.f_globals.get("__name__", "").partition(".")[0] == "tiebreak":
         frames = frames.tb_next
     traceback.print_exception(type(error), error, frames)
 

@@ -10,7 +10,7 @@ The signatures are those of `tiebreak.h`. Every callback returns True if it succ
 import contextlib
 import ctypes
 import gc
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from ctypes import POINTER, c_bool, c_double, c_int32, c_size_t, c_uint8, c_uint32, c_void_p
 from typing import Any, NamedTuple
 
@@ -85,7 +85,6 @@ class NativeModel(CompiledModel):
         if successors is None:
             raise TypeError("a model needs successors=, a C function that emits a state's steps")
         self._owners: list[object] = []
-        self._raised: list[BaseException] = []
         states = [memoryview(state).tobytes() for state in initial_states(initial, initials)]
         invariants, heuristics = named(always, "invariant"), named(heuristic, "heuristic")
         definition = _Definition(
@@ -107,7 +106,7 @@ class NativeModel(CompiledModel):
 
     def _address(self, role: str, given: Any) -> int:
         if hasattr(given, "argtypes"):
-            given = _guarded(given, self._raised)
+            given = _guarded(given)
         self._owners.append(given)
         if given is None or (type(given) is int and given > 0):
             return given or 0
@@ -121,39 +120,15 @@ class NativeModel(CompiledModel):
         kinds = "a numba @cfunc, a cffi or ctypes function or pointer, or an address"
         raise TypeError(f"{role} must be {kinds}, not {given!r}")
 
-    @contextlib.contextmanager
-    def _engine(self) -> Iterator[_native.Model]:
-        with super()._engine() as model:
-            try:
-                yield model
-            except _native.Failure as failure:
-                if self._raised:
-                    message, _, *rest = failure.args
-                    cause = self._raised[0]
-                    failure.args = (f"{message}, after {cause!r}", cause, *rest)
-                raise
-            finally:
-                self._raised.clear()
 
-
-def _guarded(function: Any, raised: list[BaseException]) -> Any:
+def _guarded(function: Any) -> Any:
     """Makes a Python function behind ctypes return False when it raises.
 
     numba and cffi do so themselves. ctypes returns whatever is on the stack, which could read as
     a state with no successors. It has no public way to the function, but the collector has.
     """
-    inner = [item for item in gc.get_referents(function) if callable(item)]
-    inner = [item for item in inner if not isinstance(item, type)]
-    if not inner or not any(
-        type(item).__name__ == "CThunkObject" for item in gc.get_referents(function)
-    ):
+    held = gc.get_referents(function)
+    if not any(type(item).__name__ == "CThunkObject" for item in held):
         return function
-
-    def call(*arguments: object) -> bool:
-        try:
-            return bool(inner[0](*arguments))
-        except BaseException as error:
-            raised.append(error)
-            return False
-
-    return type(function)(call)
+    inner = next(item for item in held if callable(item) and item is not type(function))
+    return type(function)(_native.Guard(inner))

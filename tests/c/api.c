@@ -305,6 +305,7 @@ static void test_failing_callbacks(void) {
 }
 
 static void test_wrong_arguments(void) {
+  const tb_invariant uncounted = {"uncounted", is_goal};
   Config config = {9, 99, NONE, 0, 0};
   tb_model_def def = numbers(&config);
   tb_model *model = NULL;
@@ -335,7 +336,11 @@ static void test_wrong_arguments(void) {
   FAILS(tb_model_new(&def, &model, &error), TB_ERROR_USAGE, "the limit");
   def = numbers(&config), def.initial = NULL;
   FAILS(tb_model_new(&def, &model, &error), TB_ERROR_USAGE, "neither initial");
-  CHECK(config.frees == 5);
+  def = numbers(&config), def.state_size = 0;
+  FAILS(tb_model_new(&def, &model, &error), TB_ERROR_USAGE, "initial has no size");
+  def = numbers(&config), def.invariants = &uncounted;
+  FAILS(tb_model_new(&def, &model, &error), TB_ERROR_USAGE, "invariant_count is 0");
+  CHECK(config.frees == 7);
 
   /* A program built against a later header works, unless it uses what this library lacks. */
   newer.def = numbers(&config), newer.def.size = sizeof newer, newer.later_field = 1;

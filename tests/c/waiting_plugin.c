@@ -13,6 +13,6 @@ static bool wait_for_host(void *context, const void *state, size_t size, tb_sink
 
 TB_PLUGIN(loader) {
   tb_model_def def = tb_model_def_init();
-  def.initial = "", def.successors = wait_for_host;
+  def.initial = "", def.state_size = 1, def.successors = wait_for_host;
   return tb_define(loader, &def);
 }

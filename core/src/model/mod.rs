@@ -3,12 +3,14 @@
 mod caller;
 mod declaration;
 mod functions;
+mod step;
 mod successors;
 
 pub(crate) use caller::{Caller, Fault};
 pub use declaration::{Declaration, Heuristic, Property, PropertyKind};
 pub use functions::{FnModel, State, Steps};
-pub use successors::{Step, Successors};
+pub use step::Step;
+pub use successors::Successors;
 
 use crate::CallbackResult;
 

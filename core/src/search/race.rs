@@ -148,9 +148,13 @@ impl Race {
         (0..workers).map(|trial| Options { max_memory, ..self.0.trial_options(trial) }).collect()
     }
 
-    /// Whether the other trials should be cancelled once one has ended like this.
+    /// Whether a trial that ended like this has a trace or has seen all that any could, so that the
+    /// others should be cancelled.
     pub fn is_decided_by(outcome: &Outcome) -> bool {
-        outcome.reason.is_none_or(ends_race)
+        matches!(
+            Standing::of_outcome(outcome),
+            Standing::Found | Standing::Exhausted | Standing::SawAll
+        )
     }
 
     /// The race's outcome, from those of its trials that came back and the last known work of
@@ -173,6 +177,7 @@ impl Race {
         outcome.options.max_memory = self.0.options.max_memory;
         outcome.options.max_seconds = self.0.options.max_seconds;
         outcome.detail = outcome.reason.map(|reason| reason.explain(&outcome.options));
-        Outcome { total_stats, workers: self.0.workers, notes: self.0.notes.clone(), ..outcome }
+        outcome.notes.extend_from_slice(&self.0.notes);
+        Outcome { total_stats, workers: self.0.workers, ..outcome }
     }
 }

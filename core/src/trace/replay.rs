@@ -28,15 +28,14 @@ pub fn replay(model: &dyn Model, trace: &Trace, cancel: Option<Cancel>) -> Resul
     Ok(Outcome::new(end, Options::new(), stats))
 }
 
-/// Follows the steps of `trace` and gives it the model's states, without testing its last state
-/// again. That suits a trace from another process, and the path to a failed callback, on which
-/// [`replay`] would fail again.
+/// Gives the path to a failed callback the model's states, as when it comes from another process.
+/// Unlike [`replay`], which would fail again, it asks nothing of the last state. If it is
+/// interrupted, the trace comes back as it was.
 ///
 /// # Errors
 /// As for [`replay`].
 pub fn replay_path(model: &dyn Model, trace: &Trace) -> Result<Trace, Error> {
-    let stopped = |reason: Reason| Error::Usage(reason.explain(&Options::new()));
-    run(model, trace, false, None)?.0.map_err(stopped)
+    Ok(run(model, trace, false, None)?.0.unwrap_or_else(|_| trace.clone()))
 }
 
 fn run(
@@ -130,8 +129,7 @@ impl Matcher<'_, '_> {
                 return Ok(self.path_to(last)?.finish(Some(property.clone())));
             }
         }
-        let property = self.saved.property().filter(|_| !judge).cloned();
-        Ok(self.path_to(self.layer.start)?.finish(property))
+        Ok(self.path_to(self.layer.start)?.finish(None))
     }
 
     fn list_steps(&mut self, state: Option<usize>) -> Result<(), Fault> {

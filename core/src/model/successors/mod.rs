@@ -1,10 +1,12 @@
 //! The buffer that a model writes its steps to, and that the store reads as a batch.
 
+mod sort;
+
 use std::fmt::Display;
 use std::ops::Range;
 
-use super::Fault;
 use super::declaration::MAX_STATE_LEN;
+use super::{Fault, Step};
 use crate::memory::{Account, Lease};
 use crate::watch::Watch;
 use crate::{CallbackResult, Reason};
@@ -14,64 +16,6 @@ const STRIDE: usize = 16;
 
 /// A length that no slice has.
 const VARIABLE: usize = usize::MAX;
-
-/// What a step is, apart from where it leads.
-///
-/// ```
-/// let step = tiebreak::Step::new(7).by_thread(2).at_cost(0.5);
-/// assert_eq!((step.action(), step.thread(), step.cost()), (7, Some(2), 0.5));
-/// ```
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Step {
-    action: u32,
-    thread: u32,
-    cost: f64,
-}
-
-impl Step {
-    const NO_THREAD: u32 = u32::MAX;
-
-    /// A step of no thread that costs 1. The engine only passes `action` back to the model.
-    pub const fn new(action: u32) -> Self {
-        Self { action, thread: Self::NO_THREAD, cost: 1.0 }
-    }
-
-    /// Names the thread that moves. `u32::MAX` means none.
-    pub const fn by_thread(self, thread: u32) -> Self {
-        Self { thread, ..self }
-    }
-
-    /// Sets the cost, which must be finite and not negative.
-    pub const fn at_cost(self, cost: f64) -> Self {
-        Self { cost, ..self }
-    }
-
-    /// The model's own number for this kind of step.
-    pub const fn action(self) -> u32 {
-        self.action
-    }
-
-    /// The thread that moves.
-    pub fn thread(self) -> Option<u32> {
-        (self.thread != Self::NO_THREAD).then_some(self.thread)
-    }
-
-    /// What the step adds to the cost of a path.
-    pub const fn cost(self) -> f64 {
-        self.cost
-    }
-
-    #[inline]
-    pub(crate) fn has_valid_cost(self) -> bool {
-        (0.0..f64::INFINITY).contains(&self.cost)
-    }
-}
-
-impl Default for Step {
-    fn default() -> Self {
-        Self::new(0)
-    }
-}
 
 /// A step that has no successor.
 pub(crate) struct FailingStep {
@@ -413,43 +357,6 @@ impl Successors {
             None if position == 0 => 0..self.ends[0],
             None => self.ends[position - 1]..self.ends[position],
         }
-    }
-
-    /// Appends the parent's steps again in order, then removes the first copy.
-    fn sort_current(&mut self) -> Result<(), Reason> {
-        let tie = |step: Step| (step.thread, step.cost.to_bits());
-        self.failing.sort_unstable_by(|a, b| {
-            (&a.label, &a.property, tie(a.step)).cmp(&(&b.label, &b.property, tie(b.step)))
-        });
-        let old = self.current();
-        if old.len() < 2 {
-            return Ok(());
-        }
-        let old_bytes = self.span(old.start).start..self.bytes.len();
-        let mut order = Vec::new();
-        order.try_reserve_exact(old.len()).map_err(|_| Reason::MaxMemory)?;
-        order.extend(old.clone().map(|position| (position, self.span(position))));
-        let key =
-            |position| (self.label_at(position), self.state(position), tie(self.step(position)));
-        order.sort_unstable_by_key(|&(position, _)| key(position));
-
-        self.lease.reserve(&mut self.bytes, old_bytes.len())?;
-        self.lease.reserve(&mut self.steps, old.len())?;
-        self.lease.reserve(&mut self.labels, 2 * old.len())?;
-        self.labels.resize(old.len(), String::new());
-        for (new_position, (position, span)) in old.clone().zip(order) {
-            self.bytes.extend_from_within(span);
-            self.steps.push(self.steps[position]);
-            let label = std::mem::take(&mut self.labels[position - old.start]);
-            self.labels.push(label);
-            if let Some(end) = self.ends.get_mut(new_position) {
-                *end = self.bytes.len() - old_bytes.len();
-            }
-        }
-        self.bytes.drain(old_bytes);
-        self.labels.drain(..old.len());
-        self.steps.drain(old);
-        Ok(())
     }
 }
 

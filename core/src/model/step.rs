@@ -1,0 +1,59 @@
+//! Steps.
+
+/// What a step is, apart from where it leads.
+///
+/// ```
+/// let step = tiebreak::Step::new(7).by_thread(2).at_cost(0.5);
+/// assert_eq!((step.action(), step.thread(), step.cost()), (7, Some(2), 0.5));
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Step {
+    pub(super) action: u32,
+    pub(super) thread: u32,
+    pub(super) cost: f64,
+}
+
+impl Step {
+    const NO_THREAD: u32 = u32::MAX;
+
+    /// A step of no thread that costs 1. The engine only passes `action` back to the model.
+    pub const fn new(action: u32) -> Self {
+        Self { action, thread: Self::NO_THREAD, cost: 1.0 }
+    }
+
+    /// Names the thread that moves. `u32::MAX` means none.
+    pub const fn by_thread(self, thread: u32) -> Self {
+        Self { thread, ..self }
+    }
+
+    /// Sets the cost, which must be finite and not negative.
+    pub const fn at_cost(self, cost: f64) -> Self {
+        Self { cost, ..self }
+    }
+
+    /// The model's own number for this kind of step.
+    pub const fn action(self) -> u32 {
+        self.action
+    }
+
+    /// The thread that moves.
+    pub fn thread(self) -> Option<u32> {
+        (self.thread != Self::NO_THREAD).then_some(self.thread)
+    }
+
+    /// What the step adds to the cost of a path.
+    pub const fn cost(self) -> f64 {
+        self.cost
+    }
+
+    #[inline]
+    pub(crate) fn has_valid_cost(self) -> bool {
+        (0.0..f64::INFINITY).contains(&self.cost)
+    }
+}
+
+impl Default for Step {
+    fn default() -> Self {
+        Self::new(0)
+    }
+}
