@@ -335,9 +335,9 @@ void tb_model_free(struct tb_model *model);
 // Makes options at their defaults.
 struct tb_options *tb_options_new(void);
 
-// Sets an option by the name that it has in Python: "strategy", "seed", "workers", "heuristic",
-// "ties", "n", "weight", "queue_bound", "max_states", "max_depth", "max_seconds", "max_memory",
-// "properties", "on_error" or "order". Each call for "properties" adds one name.
+// Sets an option by the name that it has in Python: "strategy", "seed", "workers", "parallel",
+// "heuristic", "ties", "n", "weight", "queue_bound", "max_states", "max_depth", "max_seconds",
+// "max_memory", "properties", "on_error" or "order". Each call for "properties" adds one name.
 enum tb_status tb_options_set(struct tb_options *options,
                               const char *name,
                               const char *value,

@@ -61,11 +61,11 @@ mod watch;
 pub use bytemuck;
 pub use error::{CallbackError, CallbackResult, Error, Interrupt, ModelError, panic_message};
 pub use model::{
-    Arrival, Declaration, FnModel, Heuristic, Model, Property, PropertyKind, State, Step, Steps,
-    Successors, Worker, describe_bytes,
+    Annotation, Arrival, Declaration, FnModel, Heuristic, Model, Property, PropertyKind, State,
+    Step, Steps, Successors, Worker, describe_bytes,
 };
 pub use names::nearest_name;
-pub use options::{OPTIONS, OnError, OptionInfo, Options, Order, Strategy, Ties};
+pub use options::{OPTIONS, OnError, OptionInfo, Options, Order, Parallel, Strategy, Ties};
 pub use outcome::{Exploration, Outcome, Reason, Stats, Verdict};
 pub use search::{Race, Search, check, explore, explore_with};
 pub use store::MAX_STATES;

@@ -37,7 +37,8 @@ pub(crate) trait Frontier: Send {
 
     fn pop(&mut self) -> Result<Option<Node>, Reason>;
 
-    /// The next node, if no push could come before it. Such nodes are expanded as one batch.
+    /// The next node, if it is as deep as the last and no push could come before it. Such nodes
+    /// are expanded as one batch.
     #[inline]
     fn pop_early(&mut self) -> Option<Node> {
         None
@@ -53,6 +54,29 @@ pub(crate) trait Frontier: Send {
 
     /// Removes the entry that would have been expanded last. The frontier is not empty.
     fn drop_worst(&mut self) -> Result<(), Reason>;
+}
+
+/// A frontier that can pass nodes to another worker's.
+pub(crate) trait Divisible: Frontier {
+    /// How many nodes may be expanded before the workers must all meet.
+    #[inline]
+    fn available(&self) -> usize {
+        self.len()
+    }
+
+    /// Makes all nodes available, now that the workers have met.
+    fn start_level(&mut self) {}
+
+    /// Removes an available node for another worker, with its estimate.
+    fn give(&mut self) -> Result<Option<(Node, f64)>, Reason>;
+
+    /// Adds nodes that a worker gave, and makes them available.
+    fn take(&mut self, nodes: &[(Node, f64)]) -> Result<(), Reason> {
+        for &(node, estimate) in nodes {
+            self.push(node, Score { estimate, cost: 0.0 })?;
+        }
+        self.end_siblings()
+    }
 }
 
 #[cfg(test)]

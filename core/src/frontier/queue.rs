@@ -42,6 +42,11 @@ pub(super) fn sortable(value: f64) -> u64 {
     bits ^ ((bits as i64 >> 63) as u64 | 1 << 63)
 }
 
+/// The inverse of [`sortable`].
+pub(super) fn unsortable(rank: u64) -> f64 {
+    f64::from_bits(if rank >> 63 == 1 { rank ^ 1 << 63 } else { !rank })
+}
+
 pub(super) struct Queue {
     /// The lowest entries, sorted with the lowest last. None is above a floor.
     head: Vec<Entry>,

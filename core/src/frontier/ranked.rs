@@ -1,7 +1,7 @@
 //! `gds`, `rgds` and `astar`: the lowest rank, with ties settled when a node is queued.
 
-use super::queue::{Entry, Queue, sortable};
-use super::{Frontier, Node, Score};
+use super::queue::{Entry, Queue, sortable, unsortable};
+use super::{Divisible, Frontier, Node, Score};
 use crate::Reason;
 use crate::memory::{Account, Lease};
 use crate::random::Random;
@@ -89,5 +89,12 @@ impl Frontier for Ranked {
 
     fn drop_worst(&mut self) -> Result<(), Reason> {
         self.queue.pop_highest().map(drop)
+    }
+}
+
+impl Divisible for Ranked {
+    /// The best node, so that every worker follows the heuristic.
+    fn give(&mut self) -> Result<Option<(Node, f64)>, Reason> {
+        Ok(self.queue.pop_lowest()?.map(|entry| (entry.node(), unsortable(entry.rank()))))
     }
 }

@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use super::{Frontier, Node, Score};
+use super::{Divisible, Frontier, Node, Score};
 use crate::Reason;
 use crate::memory::{Account, Lease};
 use crate::random::Random;
@@ -62,5 +62,12 @@ impl Frontier for Stack {
     fn drop_worst(&mut self) -> Result<(), Reason> {
         self.nodes.pop_front();
         Ok(())
+    }
+}
+
+impl Divisible for Stack {
+    /// The oldest node, which is likely to have the most work under it.
+    fn give(&mut self) -> Result<Option<(Node, f64)>, Reason> {
+        Ok(self.nodes.pop_front().map(|node| (node, 0.0)))
     }
 }

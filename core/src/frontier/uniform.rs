@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 
-use super::queue::{Entry, Queue};
-use super::{Frontier, Node, Score};
+use super::queue::{Entry, Queue, unsortable};
+use super::{Divisible, Frontier, Node, Score};
 use crate::Reason;
 use crate::memory::{Account, Lease};
 use crate::random::Random;
@@ -42,6 +42,23 @@ impl Uniform {
         Ok(())
     }
 
+    /// Removes a node of the lowest rank.
+    #[inline]
+    fn draw(&mut self) -> Result<Option<(Node, u64)>, Reason> {
+        while let Some(entry) = self.waiting.lowest()?.filter(|&entry| self.fits_on_top(entry)) {
+            self.waiting.pop_lowest()?;
+            self.add_to_top(entry)?;
+        }
+        let Some(top) = self.tiers.back_mut() else { return Ok(None) };
+        let chosen = self.tiered.len() - 1 - self.random.below(top.len);
+        let rank = top.rank;
+        top.len -= 1;
+        if top.len == 0 {
+            self.tiers.pop_back();
+        }
+        Ok(self.tiered.swap_remove_back(chosen).map(|node| (node, rank)))
+    }
+
     fn fits_on_top(&self, entry: Entry) -> bool {
         self.tiers.back().is_none_or(|top| entry.rank() <= top.rank)
     }
@@ -56,17 +73,7 @@ impl Frontier for Uniform {
     }
 
     fn pop(&mut self) -> Result<Option<Node>, Reason> {
-        while let Some(entry) = self.waiting.lowest()?.filter(|&entry| self.fits_on_top(entry)) {
-            self.waiting.pop_lowest()?;
-            self.add_to_top(entry)?;
-        }
-        let Some(top) = self.tiers.back_mut() else { return Ok(None) };
-        let chosen = self.tiered.len() - 1 - self.random.below(top.len);
-        top.len -= 1;
-        if top.len == 0 {
-            self.tiers.pop_back();
-        }
-        Ok(self.tiered.swap_remove_back(chosen))
+        Ok(self.draw()?.map(|(node, _)| node))
     }
 
     fn len(&self) -> usize {
@@ -87,5 +94,11 @@ impl Frontier for Uniform {
             self.tiers.pop_front();
         }
         Ok(())
+    }
+}
+
+impl Divisible for Uniform {
+    fn give(&mut self) -> Result<Option<(Node, f64)>, Reason> {
+        Ok(self.draw()?.map(|(node, rank)| (node, unsortable(rank))))
     }
 }

@@ -95,6 +95,11 @@ pub(crate) struct Lease {
 }
 
 impl Lease {
+    /// An empty lease on the same account.
+    pub fn sibling(&self) -> Self {
+        self.account.lease()
+    }
+
     pub fn grow(&mut self, bytes: usize) -> Result<(), Reason> {
         let balance = &self.account.0;
         balance.budget.take(bytes)?;

@@ -19,6 +19,13 @@ pub(crate) trait Stride: Copy + Send + 'static {
     fn first_chunk(self) -> usize {
         (FIRST_CHUNK_BYTES / self.bytes().max(1)).next_power_of_two()
     }
+
+    /// A record's chunk, and its distance from that chunk's base.
+    #[inline(always)]
+    fn locate(self, index: u32) -> (usize, usize) {
+        let shifted = (index as usize).wrapping_add(self.first_chunk());
+        (shifted.checked_ilog2().unwrap_or(0) as usize, shifted.wrapping_mul(self.bytes()))
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -56,6 +63,19 @@ impl Stride for Measured {
     }
 }
 
+/// Records of one size, whether one worker owns them or several share them.
+pub(crate) trait Rows: Send + 'static {
+    fn stride(&self) -> usize;
+
+    /// Where to prefetch a record. It need not exist.
+    fn address(&self, index: u32) -> *mut u8;
+
+    fn get(&self, index: u32) -> &[u8];
+
+    /// Writes a record that no other thread can see yet. Records are first written in order.
+    fn put(&mut self, index: u32, record: &[u8]) -> Result<(), Reason>;
+}
+
 /// Records of one size. Every chunk is twice the one before it, so the top bit of
 /// `index + first_chunk` names the chunk. The budget is charged as a chunk fills, since untouched
 /// pages are free.
@@ -88,19 +108,6 @@ impl<S: Stride> Records<S> {
         self.len
     }
 
-    #[inline(always)]
-    pub fn stride(&self) -> usize {
-        self.stride.bytes()
-    }
-
-    /// Where record `index` lies. It may be read or written only if `index < len`.
-    #[inline(always)]
-    pub fn address(&self, index: u32) -> *mut u8 {
-        let shifted = (index as usize).wrapping_add(self.stride.first_chunk());
-        let base = self.chunks.bases[shifted.checked_ilog2().unwrap_or(0) as usize];
-        base.wrapping_add(shifted.wrapping_mul(self.stride()))
-    }
-
     /// Appends a record of zeros.
     #[inline(always)]
     pub fn append(&mut self) -> Result<&mut [u8], Reason> {
@@ -112,17 +119,37 @@ impl<S: Stride> Records<S> {
     }
 
     #[inline(always)]
-    pub fn get(&self, index: u32) -> &[u8] {
+    pub fn get_mut(&mut self, index: u32) -> &mut [u8] {
+        assert!((index as usize) < self.len);
+        // SAFETY: as in `get`, and `self` is borrowed exclusively.
+        unsafe { std::slice::from_raw_parts_mut(self.address(index), self.stride()) }
+    }
+}
+
+impl<S: Stride> Rows for Records<S> {
+    #[inline(always)]
+    fn stride(&self) -> usize {
+        self.stride.bytes()
+    }
+
+    #[inline(always)]
+    fn address(&self, index: u32) -> *mut u8 {
+        let (chunk, offset) = self.stride.locate(index);
+        self.chunks.bases[chunk].wrapping_add(offset)
+    }
+
+    #[inline(always)]
+    fn get(&self, index: u32) -> &[u8] {
         assert!((index as usize) < self.len);
         // SAFETY: the record exists, and chunks start out zeroed.
         unsafe { std::slice::from_raw_parts(self.address(index), self.stride()) }
     }
 
     #[inline(always)]
-    pub fn get_mut(&mut self, index: u32) -> &mut [u8] {
-        assert!((index as usize) < self.len);
-        // SAFETY: as in `get`, and `self` is borrowed exclusively.
-        unsafe { std::slice::from_raw_parts_mut(self.address(index), self.stride()) }
+    fn put(&mut self, index: u32, record: &[u8]) -> Result<(), Reason> {
+        let place = if index as usize == self.len { self.append()? } else { self.get_mut(index) };
+        place.copy_from_slice(record);
+        Ok(())
     }
 }
 

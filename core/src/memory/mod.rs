@@ -9,8 +9,10 @@ mod budget;
 mod column;
 mod packed;
 mod region;
+mod shared;
 
 pub(crate) use budget::{Account, Budget, Lease};
-pub(crate) use column::{Column, Constant, Measured, Records, Stride};
+pub(crate) use column::{Column, Constant, Measured, Records, Rows, Stride};
 pub(crate) use packed::Packed;
 pub(crate) use region::{HUGE_PAGE, Region, prefetch};
+pub(crate) use shared::{SharedChunks, SharedRecords};

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::{Arrival, Declaration, Model, Successors, Worker};
+use super::{Annotation, Arrival, Declaration, Model, Step, Successors, Worker};
 use crate::error::panic_message;
 use crate::{CallbackError, CallbackResult, Error, Interrupt, ModelError, Reason};
 
@@ -117,6 +117,16 @@ impl<'m> Caller<'m> {
             Err(fault) => fault,
         };
         Err(fault.by_named("heuristic", &self.declaration.heuristics[heuristic].name))
+    }
+
+    pub fn annotate(
+        &mut self,
+        before: &[u8],
+        step: Step,
+        arrival: Result<&[u8], &str>,
+    ) -> Result<Option<Annotation>, Fault> {
+        guard(|| self.worker.annotate(before, step, arrival))
+            .map_err(|fault| fault.by("annotating"))
     }
 
     /// Replaces `text` with the description of `state`.

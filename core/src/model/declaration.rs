@@ -16,11 +16,15 @@ pub struct Declaration {
     pub state_len: Option<usize>,
     /// What to check. If a state violates several, the first is reported.
     pub properties: Vec<Property>,
+    /// The properties that are checked only when the `properties` option names them.
+    pub checked_on_request: Vec<String>,
     /// The first is the default.
     pub heuristics: Vec<Heuristic>,
     /// Why only one [`Worker`](crate::Worker) may exist at a time, if that is so. A search that
     /// was asked for more passes this on to its user.
     pub single_worker: Option<String>,
+    /// Why workers may race but not share one search, if that is so. It is passed on likewise.
+    pub unshareable: Option<String>,
 }
 
 impl Declaration {
@@ -30,8 +34,10 @@ impl Declaration {
             name: name.into(),
             state_len: None,
             properties: Vec::new(),
+            checked_on_request: Vec::new(),
             heuristics: Vec::new(),
             single_worker: None,
+            unshareable: None,
         }
     }
 

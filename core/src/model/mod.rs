@@ -9,7 +9,7 @@ mod successors;
 pub(crate) use caller::{Caller, Fault};
 pub use declaration::{Declaration, Heuristic, Property, PropertyKind};
 pub use functions::{FnModel, State, Steps};
-pub use step::Step;
+pub use step::{Annotation, Step};
 pub use successors::Successors;
 
 use crate::CallbackResult;
@@ -100,6 +100,18 @@ pub trait Worker: Send {
     fn describe(&mut self, state: &[u8], text: &mut String) -> CallbackResult {
         describe_bytes(state, text);
         Ok(())
+    }
+
+    /// Says more about a step of a trace, which left `before` and either reached a state or failed
+    /// with a property. A printed trace then shows this in place of the whole state.
+    fn annotate(
+        &mut self,
+        before: &[u8],
+        step: Step,
+        arrival: Result<&[u8], &str>,
+    ) -> CallbackResult<Option<Annotation>> {
+        let _ = (before, step, arrival);
+        Ok(None)
     }
 }
 

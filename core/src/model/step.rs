@@ -1,12 +1,14 @@
 //! Steps.
 
-/// What a step is, apart from where it leads.
+/// What a step is, apart from where it leads. In memory it is a C struct of the action, the
+/// thread and the cost.
 ///
 /// ```
 /// let step = tiebreak::Step::new(7).by_thread(2).at_cost(0.5);
 /// assert_eq!((step.action(), step.thread(), step.cost()), (7, Some(2), 0.5));
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(C)]
 pub struct Step {
     pub(super) action: u32,
     pub(super) thread: u32,
@@ -55,5 +57,22 @@ impl Step {
 impl Default for Step {
     fn default() -> Self {
         Self::new(0)
+    }
+}
+
+/// What a trace tells its reader about a step. Replaying ignores it, so it may name source lines.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Annotation {
+    /// Where the step is written, such as `lock.dve:12`.
+    pub source: String,
+    /// What it changed or, for a failing step, why it failed.
+    pub changes: String,
+}
+
+impl Annotation {
+    /// An annotation with both texts.
+    pub fn new(source: impl Into<String>, changes: impl Into<String>) -> Self {
+        Self { source: source.into(), changes: changes.into() }
     }
 }

@@ -83,6 +83,17 @@ named_enum! {
     }
 }
 
+named_enum! {
+    /// How several workers divide a search.
+    #[non_exhaustive]
+    pub enum Parallel("parallel mode") {
+        /// Each runs its own seeded search, and the first to find a trace wins.
+        Race = "race",
+        /// All fill one table, so that each state is expanded once.
+        Shared = "shared",
+    }
+}
+
 macro_rules! options {
     ($($(#[doc = $doc:literal])+ $name:ident: $kind:ty,)+) => {
         /// The settings of a search. Each is unset at first, and has a method of its own name.
@@ -136,8 +147,11 @@ options! {
     strategy: Strategy,
     /// The seed of all random choices. Default: a new one, which the result reports.
     seed: u64,
-    /// How many seeded searches race, or "all" for one on each core. Default: 1.
+    /// How many threads search, or "all" for one on each core. Default: 1.
     workers: usize,
+    /// Whether workers race, each with its own seed and store, or share one search. Default:
+    /// shared for bfs, and otherwise race.
+    parallel: Parallel,
     /// The name of the heuristic to use. Default: the model's first.
     heuristic: String,
     /// Among equal estimates: oldest (default) or newest for gds; key (default), uniform or
@@ -150,7 +164,7 @@ options! {
     /// The most states that may wait for expansion. Beyond it the worst is dropped, and the search
     /// cannot end exhausted.
     queue_bound: usize,
-    /// The most states that each worker may store.
+    /// The most states to store: for each worker in a race, and in all in a shared search.
     max_states: u64,
     /// The most steps in a trace. Every violation within this depth is found.
     max_depth: u64,
@@ -159,7 +173,8 @@ options! {
     /// The most memory for all workers together, in bytes or as 512M or 2G. Default: what the
     /// machine has available.
     max_memory: u64,
-    /// The name of a property to check; it can be given several times. Default: all.
+    /// The name of a property to check; it can be given several times. Default: all but those
+    /// that the model checks only on request.
     properties: Vec<String>,
     /// A failing step whose property is not checked makes the verdict inconclusive (default), or
     /// is accepted with prune.

@@ -1,7 +1,9 @@
 //! Checks options against a model and fills in their defaults.
 
+use std::collections::BTreeSet;
+
 use super::text::EXPLORE_OPTIONS;
-use super::{Options, Strategy, Ties};
+use super::{Options, Parallel, Strategy, Ties};
 use crate::{Declaration, Error, PropertyKind, random};
 
 const MAX_WORKERS: usize = 4096;
@@ -13,6 +15,8 @@ pub(crate) struct Plan {
     pub strategy: Strategy,
     pub seed: u64,
     pub workers: usize,
+    /// Whether several workers fill one store.
+    pub shared: bool,
     pub heuristic: Option<usize>,
     /// The invariants and goals to check, each with the answer that violates it.
     pub state_properties: Vec<(usize, bool)>,
@@ -51,10 +55,23 @@ impl Plan {
         !self.exploring && self.selects(name)
     }
 
+    /// Whether a violation that is found while a level is expanded must wait for that level's end.
+    pub fn seeks_nearer_deadlock(&self) -> bool {
+        self.strategy == Strategy::Bfs && !self.deadlock_properties.is_empty()
+    }
+
     /// The options with which one trial runs alone.
     pub fn trial_options(&self, trial: usize) -> Options {
         let seed = Some(random::trial_seed(self.seed, trial));
         Options { seed, workers: None, cancel: None, ..self.options.clone() }
+    }
+
+    /// Runs one worker, and tells the user why if they asked for more.
+    pub fn run_alone(&mut self, why: &str) {
+        if self.workers > 1 {
+            self.notes.push(format!("ran 1 of {} workers: {why}", self.workers));
+        }
+        (self.workers, self.shared) = (1, false);
     }
 
     fn selects(&self, name: &str) -> bool {
@@ -75,17 +92,27 @@ impl Plan {
             strategy,
             seed,
             workers: options.workers.unwrap_or(1),
+            shared: false,
             heuristic: None,
             state_properties: Vec::new(),
             deadlock_properties: Vec::new(),
             exploring: false,
             notes: Vec::new(),
         };
-        let lone = (!strategy.is_randomized())
-            .then(|| format!("{strategy} is not randomized, so a race would repeat one search"));
-        if let Some(why) = lone.or(declaration.single_worker.clone()).filter(|_| plan.workers > 1) {
-            plan.notes.push(format!("ran 1 of {} workers: {why}", plan.workers));
-            plan.workers = 1;
+        let shares =
+            options.parallel.map_or(strategy == Strategy::Bfs, |mode| mode == Parallel::Shared);
+        plan.shared = shares && plan.workers > 1;
+        if !shares && !strategy.is_randomized() {
+            plan.run_alone(&format!(
+                "{strategy} is not randomized, so a race would repeat one search"
+            ));
+        }
+        if let Some(why) = declaration
+            .single_worker
+            .as_ref()
+            .or(declaration.unshareable.as_ref().filter(|_| shares))
+        {
+            plan.run_alone(why);
         }
         Ok(plan)
     }
@@ -122,6 +149,12 @@ impl Plan {
             if !names().any(|known| known == name) {
                 return Err(Error::unknown("property", name, names()));
             }
+        }
+        if self.options.properties.is_none() && !declaration.checked_on_request.is_empty() {
+            let on_request: BTreeSet<_> =
+                declaration.checked_on_request.iter().map(|name| &**name).collect();
+            let usual = names().filter(|name| !on_request.contains(name));
+            self.options.properties = Some(usual.map(String::from).collect());
         }
         require(names().any(|name| self.selects(name)), || {
             "nothing to check: give the model an invariant, a goal, a test for final states or \
@@ -170,6 +203,10 @@ fn check_fit(options: &Options, strategy: Strategy) -> Result<(), Error> {
         let owner = if matches!(ties, Ties::Oldest | Ties::Newest) { Gds } else { Rgds };
         require(strategy == owner, || format!("ties={ties} is for {owner}, not for {strategy}"))?;
     }
+    require(
+        options.parallel != Some(Parallel::Shared) || matches!(strategy, Bfs | Rdfs | Rgds),
+        || format!("parallel=shared is for bfs, rdfs and rgds, not for {strategy}"),
+    )?;
     require(options.n.is_none() || strategy == Nbest, || {
         format!("n is for nbest, not for {strategy}")
     })?;

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use super::{DOCS, OnError, Options, Order, Strategy, Ties};
+use super::{DOCS, OnError, Options, Order, Parallel, Strategy, Ties};
 use crate::Error;
 
 /// The options that also apply to [`explore`](crate::explore).
@@ -101,7 +101,7 @@ macro_rules! value {
     )+};
 }
 
-value!(Strategy, Ties, Order, OnError: |_, text| text.parse()?);
+value!(Strategy, Ties, Order, OnError, Parallel: |_, text| text.parse()?);
 value!(String: |_, text| text.to_owned());
 value!(f64: |name, text| text.trim().parse().map_err(|_| wrong(name, "a number", text))?);
 value!(u64, usize: |name, text| whole_number(text)

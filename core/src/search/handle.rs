@@ -6,7 +6,9 @@ use std::time::{Duration, Instant};
 
 use super::Halt;
 use super::examiner::Examiner;
-use super::race::{self, Standing};
+use super::race::Standing;
+use super::shared::{self, Team};
+use super::threads;
 use super::trial::{End, Trial};
 use crate::memory::Budget;
 use crate::model::{Caller, Fault};
@@ -41,8 +43,18 @@ pub struct Search<'m> {
     plan: Arc<Plan>,
     signals: Arc<Signals>,
     trials: Vec<Trial<'m>>,
+    /// What the trials share, unless they race.
+    team: Option<Arc<Team>>,
     /// Time inside slices, which is all that counts towards `max_seconds`.
     spent: Duration,
+}
+
+/// How a search ended, before its trace is replayed.
+struct Decision<'m> {
+    end: End,
+    caller: Caller<'m>,
+    options: Options,
+    stats: Stats,
 }
 
 impl<'m> Search<'m> {
@@ -59,16 +71,21 @@ impl<'m> Search<'m> {
         let plan = Arc::new(plan);
         let signals = Signals::new(plan.options.cancel.clone().unwrap_or_default());
         let budget = Budget::new(plan.options.max_memory);
+        let team = plan.shared.then(|| Team::new(&plan, budget.account()));
         let new_trial = |index| {
             let examiner = Examiner::new(Caller::new(model)?, &plan, Watch::new(&signals));
-            Ok(Trial::new(examiner, random::trial_seed(plan.seed, index), budget.account()))
+            let account =
+                team.as_ref().map_or_else(|| budget.account(), |team| team.account.clone());
+            let seat = team.as_ref().map(|team| team.seat(index));
+            Ok(Trial::new(examiner, random::trial_seed(plan.seed, index), seat, account))
         };
         let trials = (0..plan.workers).map(new_trial).collect::<Result<_, Error>>()?;
-        Ok(Self { model, plan, signals, trials, spent: Duration::ZERO })
+        Ok(Self { model, plan, signals, trials, team, spent: Duration::ZERO })
     }
 
     /// Lets each worker add `states` more states, and returns whether the search has ended. A
-    /// slice ends between expansions, so it can overshoot by one state's successors.
+    /// slice ends between expansions, so it can overshoot by one state's successors. In a
+    /// shared search, a worker that runs out of work ends its slice with the first to end one.
     pub fn run_for(&mut self, states: u64) -> bool {
         self.advance(states, &mut |_| ControlFlow::Continue(()));
         self.is_finished()
@@ -89,14 +106,24 @@ impl<'m> Search<'m> {
 
     /// Whether [`finish`](Self::finish) would give the search's own verdict.
     pub fn is_finished(&self) -> bool {
-        let decides = |end: &End| Standing::of(&end.halt) < Standing::OutOfBudget;
-        let ends = || self.trials.iter().map(|trial| trial.end.as_ref());
+        let decides = |end: &End| match self.team {
+            Some(_) => shared::stops_others(&end.halt).is_some(),
+            None => Standing::of(&end.halt) < Standing::OutOfBudget,
+        };
+        let ends = || self.running().map(|trial| trial.end.as_ref());
         ends().all(|end| end.is_some()) || ends().flatten().any(decides)
     }
 
     /// The work of all workers so far.
     pub fn stats(&self) -> Stats {
-        Stats::total(self.trials.iter().map(|trial| trial.stats))
+        let total = Stats::total(self.trials.iter().map(|trial| trial.stats));
+        let seconds = self.spent.as_secs_f64();
+        self.team.as_ref().map_or(total, |team| Stats { seconds, ..team.correct(total) })
+    }
+
+    /// The trials that got a thread.
+    fn running(&self) -> impl Iterator<Item = &Trial<'m>> {
+        self.trials.iter().filter(|trial| !trial.never_ran)
     }
 
     /// Replays the trace, if there is one, and returns the outcome. A search that has not ended
@@ -135,35 +162,58 @@ impl<'m> Search<'m> {
         let mut next_report = began + PROGRESS_INTERVAL;
         let mut report = |stats: &Stats| {
             if Instant::now() >= next_report {
-                if progress(stats).is_break() {
+                if progress(&self.team.as_ref().map_or(*stats, |team| team.correct(*stats)))
+                    .is_break()
+                {
                     self.signals.raise(Reason::Cancelled);
                 }
                 next_report = Instant::now() + PROGRESS_INTERVAL;
             }
         };
+        self.team.iter().for_each(|team| team.start_slice());
         match &mut self.trials[..] {
-            [trial] => self.model.enter(&mut || trial.advance(states, &mut report)),
-            trials => race::advance_all(self.model, trials, &self.signals, states, &mut report),
+            [trial] => trial.advance(self.model, states, &mut report),
+            trials => threads::advance_all(self.model, trials, &self.signals, states, &mut report),
         }
         self.spent += began.elapsed();
     }
 
+    /// Ends every trial, and picks the one that speaks for the search.
+    fn decide(&mut self, total: Stats) -> Result<Decision<'m>, Error> {
+        let mut ends: Vec<_> = self.trials.iter_mut().map(Trial::take_end).enumerate().collect();
+        if self.running().next().is_some() {
+            ends.retain(|&(index, _)| !self.trials[index].never_ran);
+        }
+        let best = match self.team {
+            Some(_) => ends.into_iter().min_by_key(|(_, end)| shared::rank(end)),
+            None => ends.into_iter().min_by_key(|(_, end)| Standing::of(&end.halt)),
+        };
+        let (index, mut end) =
+            best.ok_or_else(|| Error::Internal("a search has no trial".into()))?;
+        let Trial { examiner: Examiner { caller, .. }, stats, .. } = self.trials.swap_remove(index);
+        let Some(team) = &self.team else {
+            return Ok(Decision { end, caller, options: self.plan.trial_options(index), stats });
+        };
+        end.levels = team.take_levels(total.states);
+        Ok(Decision {
+            end,
+            caller,
+            options: Options { cancel: None, ..self.plan.options.clone() },
+            stats: total,
+        })
+    }
+
     fn conclude(mut self) -> Result<(Outcome, Vec<u64>), Error> {
         let total_stats = self.stats();
-        let workers = self.trials.iter().filter(|trial| !trial.never_ran).count();
+        let workers = self.running().count();
         let mut notes = self.plan.notes.clone();
         if workers < self.trials.len() {
             let asked = self.trials.len();
             notes
                 .push(format!("ran {workers} of {asked} workers: the system refused more threads"));
         }
-        let ends = self.trials.iter_mut().map(Trial::take_end).enumerate();
-        let (index, End { halt, path, levels }) = ends
-            .min_by_key(|(_, end)| Standing::of(&end.halt))
-            .ok_or_else(|| Error::Internal("a search has no trial".into()))?;
-        let Trial { examiner: Examiner { mut caller, .. }, stats, .. } =
-            self.trials.swap_remove(index);
-        let options = self.plan.trial_options(index);
+        let Decision { end: End { halt, path, levels }, mut caller, options, stats } =
+            self.decide(total_stats)?;
 
         // The deadline and the end of the race are past, but the user can still stop the replay.
         let watch = Watch::new(&Signals::new(self.plan.options.cancel.clone().unwrap_or_default()));

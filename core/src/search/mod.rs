@@ -1,14 +1,19 @@
 //! Running searches.
 //!
 //! A [`Search`] owns one `Trial` for each worker. A trial turns one of three `Searcher`s, which
-//! put their questions to the model through an `Examiner`, until a `Halt` ends it.
+//! put their questions to the model through an `Examiner`, until a `Halt` ends it. Trials either
+//! race, or sit in one `Team` and share its states.
 
 mod examiner;
 mod handle;
 mod idastar;
+mod memos;
 mod paths;
 mod race;
+mod shared;
 mod stored;
+mod strategies;
+mod threads;
 mod trial;
 mod walk;
 
@@ -123,10 +128,20 @@ trait Searcher: Send {
     fn turn(&mut self, examiner: &mut Examiner, stats: &mut Stats, room: usize)
     -> Result<(), Halt>;
 
+    /// Whether it has nothing to do until another worker gives it something.
+    fn is_idle(&self) -> bool {
+        false
+    }
+
+    /// The ending to report, given the one that stopped it.
+    fn reconsider(&mut self, halt: Halt) -> Halt {
+        halt
+    }
+
     /// The states from an initial one to the one that the model was last asked about.
     fn path(&self, account: &Account) -> Result<Packed, Reason>;
 
-    /// The sizes of the levels of the first `states` states, if the search is breadth first.
+    /// The sizes of the levels of the first `states` states, if it is breadth first and alone.
     fn levels(&self, states: u64) -> Result<Vec<u64>, Reason> {
         let _ = states;
         Ok(Vec::new())

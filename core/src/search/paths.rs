@@ -12,13 +12,16 @@ pub(super) const NO_NODE: Node = Node::MAX;
 pub(super) trait Paths: Send {
     /// Whether paths have costs. If so, the search owes its user a cheapest trace, and tests a
     /// node only once it is next to be expanded.
-    const COSTED: bool;
+    const COSTED: bool = false;
 
     /// Whether a state that is stored already can be queued again.
     fn revisits(&self) -> bool;
 
     /// Starts loading what `arrive` will read about a stored state.
-    fn prefetch(&self, state: StateId);
+    #[inline]
+    fn prefetch(&self, state: StateId) {
+        let _ = state;
+    }
 
     /// Records a step from `parent` to `state`, and returns the node to queue, if any.
     fn arrive(
@@ -32,14 +35,21 @@ pub(super) trait Paths: Send {
     /// Whether a popped node is still to be expanded. Afterwards it is not.
     fn claim(&mut self, node: Node) -> bool;
 
-    fn state(&self, node: Node) -> StateId;
+    #[inline]
+    fn state(&self, node: Node) -> StateId {
+        node
+    }
 
     fn parent(&self, node: Node) -> Node;
 
     /// 0 if the search has no depth limit.
     fn depth(&self, node: Node) -> u32;
 
-    fn cost(&self, node: Node) -> f64;
+    #[inline]
+    fn cost(&self, node: Node) -> f64 {
+        let _ = node;
+        0.0
+    }
 }
 
 /// One path for each state, so a node is a state's id.
@@ -80,8 +90,6 @@ impl OnePath {
 }
 
 impl Paths for OnePath {
-    const COSTED: bool = false;
-
     #[inline]
     fn revisits(&self) -> bool {
         self.open.is_some()
@@ -133,11 +141,6 @@ impl Paths for OnePath {
         was_open
     }
 
-    #[inline]
-    fn state(&self, node: Node) -> StateId {
-        node
-    }
-
     fn parent(&self, node: Node) -> Node {
         self.parents.get(node)
     }
@@ -145,11 +148,6 @@ impl Paths for OnePath {
     #[inline]
     fn depth(&self, node: Node) -> u32 {
         self.depths.as_ref().map_or(0, |depths| depths.get(node))
-    }
-
-    #[inline]
-    fn cost(&self, _: Node) -> f64 {
-        0.0
     }
 }
 

@@ -1,77 +1,14 @@
 //! Independent trials side by side: on threads here, or wherever a host runs them.
 
-use std::time::Duration;
-
-use crossbeam::channel::{self, RecvTimeoutError};
-use crossbeam::utils::CachePadded;
-use parking_lot::Mutex;
-
 use super::Halt;
-use super::trial::Trial;
 use crate::options::Plan;
-use crate::watch::{PROBE_INTERVAL, Signals};
-use crate::{Declaration, Error, Model, Options, Outcome, Reason, Stats, Verdict};
+use crate::{Declaration, Error, Options, Outcome, Reason, Stats, Verdict};
 
-/// As large as a main thread's, so that a model that runs on one worker runs on several.
-const STACK_SIZE: usize = 8 << 20;
-
-/// Advances every trial on a thread of its own, while this thread watches and reports. A trial
-/// that decides the race stops the others.
-pub(super) fn advance_all(
-    model: &dyn Model,
-    trials: &mut [Trial],
-    signals: &Signals,
-    states: u64,
-    report: &mut dyn FnMut(&Stats),
-) {
-    let shown: Vec<_> = trials.iter().map(|t| CachePadded::new(Mutex::new(t.stats))).collect();
-    let (running, all_done) = channel::bounded::<()>(0);
-    let mut unstarted = Vec::new();
-    let scope = crossbeam::scope(|scope| {
-        for (index, (trial, shown)) in trials.iter_mut().zip(&shown).enumerate() {
-            let running = running.clone();
-            let builder = scope.builder().name(format!("tiebreak-{index}")).stack_size(STACK_SIZE);
-            let spawned = builder.spawn(move |_| {
-                let mut show = |stats: &Stats| *shown.lock() = *stats;
-                model.enter(&mut || trial.advance(states, &mut show));
-                show(&trial.stats);
-                match trial.end.as_ref().map(|end| &end.halt) {
-                    Some(&Halt::Stopped(reason)) if !ends_race(reason) => {}
-                    Some(&Halt::Stopped(reason)) => signals.raise(reason),
-                    Some(_) => signals.raise(Reason::Cancelled),
-                    None => {}
-                }
-                drop(running);
-            });
-            unstarted.extend(spawned.is_err().then_some(index));
-        }
-        drop(running);
-        let _stop_on_panic = RaiseOnPanic(signals);
-        let wait = PROBE_INTERVAL / 2 + Duration::from_millis(1);
-        while all_done.recv_timeout(wait) == Err(RecvTimeoutError::Timeout) {
-            if signals.look().is_ok() {
-                report(&Stats::total(shown.iter().map(|stats| *stats.lock())));
-            }
-        }
-    });
-    for (index, trial) in trials.iter_mut().enumerate() {
-        if scope.is_err() {
-            trial.stop(Halt::Panicked(Box::new("a worker thread panicked".into())));
-        } else if unstarted.contains(&index) {
-            trial.stop(Reason::MaxMemory.into());
-            trial.never_ran = trial.stats.states == 0;
-        }
-    }
-}
-
-/// A scope waits for its threads, so a panic in the host's progress callback must stop them.
-struct RaiseOnPanic<'a>(&'a Signals);
-
-impl Drop for RaiseOnPanic<'_> {
-    fn drop(&mut self) {
-        if std::thread::panicking() {
-            self.0.raise(Reason::Cancelled);
-        }
+/// Why the other trials should stop, now that one has ended like this.
+pub(super) fn stops_others(halt: &Halt) -> Option<Reason> {
+    match *halt {
+        Halt::Stopped(reason) => ends_race(reason).then_some(reason),
+        _ => Some(Reason::Cancelled),
     }
 }
 
@@ -133,12 +70,17 @@ impl Standing {
 pub struct Race(Plan);
 
 impl Race {
-    /// Checks the options, and draws a seed if they have none.
+    /// Checks the options, and draws a seed if they have none. A search that would be shared gets
+    /// one trial.
     ///
     /// # Errors
     /// [`Error::Usage`], as from [`check`](crate::check).
     pub fn new(declaration: &Declaration, options: &Options) -> Result<Self, Error> {
-        Plan::check(declaration, options).map(Self)
+        let mut plan = Plan::check(declaration, options)?;
+        if plan.shared {
+            plan.run_alone("workers in separate processes cannot share one search");
+        }
+        Ok(Self(plan))
     }
 
     /// The options of each trial, with its seed and an equal share of `max_memory`.

@@ -9,12 +9,13 @@ use std::hint::select_unpredictable;
 use std::iter;
 
 use super::examiner::{Examiner, Expansion};
+use super::memos::Memos;
 use super::paths::{NO_NODE, Paths};
 use super::{Halt, Searcher};
 use crate::frontier::{Frontier, Node, Score};
-use crate::memory::{Account, Lease, Measured, Packed, Records};
-use crate::store::{self, NO_GUESS, Receipt, Store, WINDOW};
-use crate::{Arrival, Property, Reason, Stats, Successors};
+use crate::memory::{Account, Lease, Packed};
+use crate::store::{NO_GUESS, Receipt, Store, WINDOW};
+use crate::{Arrival, Property, PropertyKind, Reason, Stats, Successors};
 
 /// Stands in the frontier for a failing step that a costed search has yet to prove cheapest.
 const FAILING_STEP: Node = NO_NODE;
@@ -40,10 +41,9 @@ struct PendingFailure {
 
 pub(super) struct StoredSearch<F, P> {
     store: Box<dyn Store>,
-    frontier: F,
+    pub frontier: F,
     paths: P,
-    /// The heuristic's data for each node, if it keeps any.
-    memos: Option<Records>,
+    memos: Memos,
     memo: Vec<u8>,
     batch: Successors,
     parents: Vec<Parent>,
@@ -55,27 +55,31 @@ pub(super) struct StoredSearch<F, P> {
     /// Nodes whose steps were not followed because of `max_depth`.
     cut: Vec<Node>,
     pending: Option<PendingFailure>,
-    started: bool,
+    /// A violation one step below the level that is being expanded, and where its trace ends. It
+    /// waits until that level is known to hold no deadlock, which would be nearer.
+    held: Option<(Box<Property>, Node)>,
+    /// Whether the initial states have been gathered, here or by another worker.
+    pub started: bool,
     lease: Lease,
 }
 
 impl<F: Frontier, P: Paths> StoredSearch<F, P> {
     pub fn new(
+        (store, memos): (Box<dyn Store>, Memos),
         frontier: F,
         paths: P,
         examiner: &Examiner,
         account: &Account,
     ) -> Result<Self, Reason> {
         let options = &examiner.plan.options;
-        let state_len = examiner.caller.declaration.state_len;
         let (memo_len, mut memo, mut lease) = (examiner.memo_len(), Vec::new(), account.lease());
         lease.reserve(&mut memo, memo_len)?;
         memo.resize(memo_len, 0);
         Ok(Self {
-            store: store::new(state_len, options.max_states, &examiner.watch, account)?,
+            store,
             frontier,
             paths,
-            memos: (memo_len > 0).then(|| Records::new(Measured::new(memo_len), account)),
+            memos,
             memo,
             batch: examiner.new_batch(account),
             parents: Vec::with_capacity(MAX_BATCH_PARENTS),
@@ -85,6 +89,7 @@ impl<F: Frontier, P: Paths> StoredSearch<F, P> {
             queue_bound: options.queue_bound,
             cut: Vec::new(),
             pending: None,
+            held: None,
             started: false,
             lease,
         })
@@ -242,7 +247,7 @@ impl<F: Frontier, P: Paths> StoredSearch<F, P> {
             examiner.test_state(self.batch.state(position))?;
         }
         let estimate = match examiner.plan.heuristic {
-            Some(_) => self.estimate(parent, node, position, examiner)?,
+            Some(_) => self.estimate(parent, (node, is_new), position, examiner)?,
             None => 0.0,
         };
         Ok(self.frontier.push(node, Score { estimate, cost: self.paths.cost(node) })?)
@@ -252,26 +257,50 @@ impl<F: Frontier, P: Paths> StoredSearch<F, P> {
     fn estimate(
         &mut self,
         parent: Node,
-        node: Node,
+        (node, is_new): (Node, bool),
         position: usize,
         examiner: &mut Examiner,
     ) -> Result<f64, Halt> {
-        match &self.memos {
-            Some(_) if parent == NO_NODE => self.memo.fill(0),
-            Some(memos) => self.memo.copy_from_slice(memos.get(parent)),
-            None => {}
-        }
+        self.memos.read(parent, &mut self.memo);
         let from = (parent != NO_NODE)
             .then(|| (self.store.get(self.paths.state(parent)), self.batch.step(position)));
         let arrival = Arrival { from, memo: &mut self.memo };
         let estimate = examiner.estimate(self.batch.state(position), arrival)?;
-        if let Some(memos) = &mut self.memos {
-            if node as usize == memos.len() {
-                memos.append()?;
-            }
-            memos.get_mut(node).copy_from_slice(&self.memo);
-        }
+        self.memos.write(node, is_new, &self.memo)?;
         Ok(estimate)
+    }
+
+    pub fn holds_violation(&self) -> bool {
+        self.held.is_some()
+    }
+
+    /// Holds a violation back if a deadlock may yet be nearer.
+    #[cold]
+    fn hold(&mut self, halt: Halt, examiner: &Examiner) -> Result<(), Halt> {
+        match halt {
+            Halt::Found(property)
+                if examiner.plan.seeks_nearer_deadlock()
+                    && property.kind != PropertyKind::Deadlock =>
+            {
+                self.held.get_or_insert((property, self.focus));
+                Ok(())
+            }
+            _ => Err(halt),
+        }
+    }
+
+    /// Looks at one more node of the level. Nothing is stored or counted.
+    #[cold]
+    fn seek_deadlock(&mut self, examiner: &mut Examiner) -> Result<(), Halt> {
+        let Some(node) = self.frontier.pop_early() else {
+            return Err(self.reconsider(Reason::Cancelled.into()));
+        };
+        self.focus = node;
+        let state = self.store.get(self.paths.state(node));
+        match examiner.expand(state, &mut self.batch)?.is_dead_end() {
+            true => examiner.test_dead_end(state),
+            false => Ok(()),
+        }
     }
 
     fn ancestry(&self, node: Node) -> impl Iterator<Item = Node> {
@@ -289,16 +318,29 @@ impl<F: Frontier, P: Paths> Searcher for StoredSearch<F, P> {
     ) -> Result<(), Halt> {
         self.batch.truncate(0);
         self.parents.clear();
+        if self.held.is_some() {
+            return self.seek_deadlock(examiner);
+        }
         let ending = match std::mem::replace(&mut self.started, true) {
             true => self.gather(examiner, stats, room),
             false => self.gather_initial_states(examiner),
         };
         if !self.parents.is_empty() {
             let focus = self.focus;
-            self.absorb(examiner, stats)?;
+            self.absorb(examiner, stats).or_else(|halt| self.hold(halt, examiner))?;
             self.focus = focus;
         }
-        ending
+        ending.or_else(|halt| self.hold(halt, examiner))
+    }
+
+    fn reconsider(&mut self, halt: Halt) -> Halt {
+        match self.held.take() {
+            Some((property, focus)) if !matches!(halt, Halt::Found(_) | Halt::Panicked(_)) => {
+                self.focus = focus;
+                Halt::Found(property)
+            }
+            _ => halt,
+        }
     }
 
     fn path(&self, account: &Account) -> Result<Packed, Reason> {

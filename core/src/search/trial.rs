@@ -4,18 +4,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
 use super::examiner::Examiner;
-use super::idastar::Idastar;
-use super::paths::{BestPaths, OnePath, Paths};
-use super::stored::StoredSearch;
-use super::walk::Walk;
+use super::shared::Seat;
+use super::strategies::new_searcher;
 use super::{Halt, Searcher};
 use crate::error::panic_message;
-use crate::frontier::{Fifo, Frontier, NBest, Ranked, Stack, TieRule, Uniform};
 use crate::memory::{Account, Packed};
-use crate::random::Random;
-use crate::{Reason, Stats, Strategy, Ties};
-
-const DEFAULT_N: usize = 4;
+use crate::{Model, Reason, Stats};
 
 /// How a trial ended.
 pub(super) struct End {
@@ -33,6 +27,8 @@ pub(super) struct Trial<'m> {
     pub end: Option<End>,
     /// Whether the system refused it a thread.
     pub never_ran: bool,
+    /// Its place among the workers of a shared search.
+    pub seat: Option<Seat>,
     seed: u64,
     /// Made by the thread that first runs the trial, and dropped at the end to free its memory.
     searcher: Option<Box<dyn Searcher>>,
@@ -40,14 +36,33 @@ pub(super) struct Trial<'m> {
 }
 
 impl<'m> Trial<'m> {
-    pub fn new(examiner: Examiner<'m>, seed: u64, account: Account) -> Self {
+    pub fn new(examiner: Examiner<'m>, seed: u64, seat: Option<Seat>, account: Account) -> Self {
         let stats = Stats::default();
-        Self { examiner, stats, end: None, never_ran: false, seed, searcher: None, account }
+        Self { examiner, stats, end: None, never_ran: false, seat, seed, searcher: None, account }
     }
 
     /// Searches until the end, or for about `states` more states, and reports to `tick` every few
     /// milliseconds.
-    pub fn advance(&mut self, states: u64, tick: &mut dyn FnMut(&Stats)) {
+    pub fn advance(&mut self, model: &dyn Model, states: u64, tick: &mut dyn FnMut(&Stats)) {
+        let target = self.stats.states.saturating_add(states);
+        loop {
+            model.enter(&mut || self.work(target, tick));
+            // It waits outside the model's runtime, which may need to stop all of its threads.
+            let idle = self.searcher.as_ref().is_some_and(|searcher| searcher.is_idle());
+            if !idle
+                || self.stats.states >= target
+                || !self.seat.as_ref().is_some_and(Seat::await_order)
+            {
+                return;
+            }
+        }
+    }
+
+    pub fn has_started(&self) -> bool {
+        self.searcher.is_some() || self.end.is_some()
+    }
+
+    fn work(&mut self, target: u64, tick: &mut dyn FnMut(&Stats)) {
         if self.end.is_some() {
             return;
         }
@@ -56,11 +71,15 @@ impl<'m> Trial<'m> {
             stats.seconds = earlier + began.elapsed().as_secs_f64();
             stats.peak_memory = account.peak();
         };
-        let target = self.stats.states.saturating_add(states);
         let search = || -> Result<(), Halt> {
             let searcher = match &mut self.searcher {
                 Some(searcher) => searcher,
-                none => none.insert(new_searcher(&self.examiner, self.seed, &self.account)?),
+                none => none.insert(new_searcher(
+                    &self.examiner,
+                    self.seed,
+                    self.seat.as_ref(),
+                    &self.account,
+                )?),
             };
             while self.stats.states < target {
                 let room = usize::try_from(target - self.stats.states).unwrap_or(usize::MAX);
@@ -68,6 +87,9 @@ impl<'m> Trial<'m> {
                 if self.examiner.watch.take_tick() {
                     measure(&mut self.stats, &self.account);
                     tick(&self.stats);
+                }
+                if self.seat.is_some() && searcher.is_idle() {
+                    break;
                 }
             }
             Ok(())
@@ -94,7 +116,8 @@ impl<'m> Trial<'m> {
 
     fn wind_up(&mut self, halt: Halt) -> End {
         let mut end = End { halt, path: None, levels: Vec::new() };
-        if let Some(searcher) = self.searcher.take() {
+        if let Some(mut searcher) = self.searcher.take() {
+            end.halt = searcher.reconsider(end.halt);
             if matches!(end.halt, Halt::Found(_) | Halt::Failed(_)) {
                 // A trace is not charged to `max_memory`: the budget should not lose a found bug.
                 end.path = searcher.path(&Account::unlimited()).ok();
@@ -106,48 +129,5 @@ impl<'m> Trial<'m> {
             }
         }
         end
-    }
-}
-
-fn new_searcher(
-    examiner: &Examiner,
-    seed: u64,
-    account: &Account,
-) -> Result<Box<dyn Searcher>, Reason> {
-    fn stored(
-        frontier: impl Frontier + 'static,
-        paths: impl Paths + 'static,
-        (examiner, account): (&Examiner, &Account),
-    ) -> Result<Box<dyn Searcher>, Reason> {
-        Ok(Box::new(StoredSearch::new(frontier, paths, examiner, account)?))
-    }
-
-    let (options, random, setting) =
-        (&examiner.plan.options, Random::new(seed), (examiner, account));
-    let depth_limited = options.max_depth.is_some();
-    let first_path = || OnePath::new(depth_limited, false, account);
-    let latest_path = || OnePath::new(depth_limited, true, account);
-    let greedy = |rule| stored(Ranked::new(rule, account), first_path(), setting);
-    match (examiner.plan.strategy, options.ties) {
-        (Strategy::Bfs, _) => stored(Fifo::new(account), first_path(), setting),
-        (Strategy::Dfs, _) => stored(Stack::new(None, account), latest_path(), setting),
-        (Strategy::Rdfs, _) => stored(Stack::new(Some(random), account), latest_path(), setting),
-        (Strategy::Gds, Some(Ties::Newest)) => greedy(TieRule::Newest),
-        (Strategy::Gds, _) => greedy(TieRule::Oldest),
-        (Strategy::Rgds, Some(Ties::Uniform)) => {
-            stored(Uniform::new(random, account), first_path(), setting)
-        }
-        (Strategy::Rgds, Some(Ties::Siblings)) => greedy(TieRule::Siblings(random)),
-        (Strategy::Rgds, _) => greedy(TieRule::Key(random)),
-        (Strategy::Nbest, _) => {
-            let frontier = NBest::new(options.n.unwrap_or(DEFAULT_N), random, account);
-            stored(frontier, first_path(), setting)
-        }
-        (Strategy::Astar, _) => {
-            let rule = TieRule::Cheapest { weight: options.weight.unwrap_or(1.0) };
-            stored(Ranked::new(rule, account), BestPaths::new(depth_limited, account), setting)
-        }
-        (Strategy::Walk, _) => Ok(Box::new(Walk::new(random, examiner, account))),
-        (Strategy::Idastar, _) => Ok(Box::new(Idastar::new(examiner, account))),
     }
 }

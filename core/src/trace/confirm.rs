@@ -49,6 +49,27 @@ impl<'a, 'm> Replayer<'a, 'm> {
         Ok(trace.push_state(&self.description, Some(self.steps.state(position)))?)
     }
 
+    /// Adds what the model says about each step, and finishes the trace.
+    pub fn finish(
+        &mut self,
+        mut trace: Contents,
+        property: Option<&Property>,
+    ) -> Result<Trace, Fault> {
+        for (index, step) in trace.steps.clone().into_iter().enumerate() {
+            self.watch.poll()?;
+            let after = (index + 1 < trace.states.len()).then(|| trace.states.get(index + 1));
+            let arrival = after.ok_or(property.map_or("", |property| &*property.name));
+            match self.caller.annotate(trace.states.get(index), step, arrival)? {
+                None if index == 0 => break,
+                annotation => {
+                    let annotation = annotation.unwrap_or_default();
+                    trace.push_annotation(&annotation.source, &annotation.changes)?;
+                }
+            }
+        }
+        Ok(trace.finish(property.cloned()))
+    }
+
     /// Calls every predicate and heuristic that a search might on `state`, whose steps are
     /// listed, to see whether one fails.
     pub fn ask_everything(&mut self, state: &[u8]) -> Result<(), Fault> {
@@ -93,8 +114,9 @@ pub(crate) fn confirm(
     watch: &Watch,
 ) -> Result<Trace, Fault> {
     let mut trace = Contents::new(&caller.declaration.name);
-    match follow(&mut Replayer::new(caller, watch), path, property, &mut trace) {
-        Ok(()) => Ok(trace.finish(property.cloned())),
+    let mut replayer = Replayer::new(caller, watch);
+    match follow(&mut replayer, path, property, &mut trace) {
+        Ok(()) => replayer.finish(trace, property),
         Err(Fault::Failed(mut error)) if trace.descriptions.len() > 0 => {
             error.trace = Some(trace.finish(None));
             Err(Fault::Failed(error))

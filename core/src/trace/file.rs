@@ -39,12 +39,24 @@ struct FileStep<'a> {
     label: Cow<'a, str>,
     thread: Option<u32>,
     cost: f64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    source: Option<Cow<'a, str>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    changes: Option<Cow<'a, str>>,
     state: Option<Cow<'a, str>>,
 }
 
 impl<'a> From<TraceStep<'a>> for FileStep<'a> {
-    fn from(TraceStep { label, thread, cost, state, .. }: TraceStep<'a>) -> Self {
-        Self { label: label.into(), thread, cost, state: state.map(|s| s.description.into()) }
+    fn from(TraceStep { label, thread, cost, source, changes, state, .. }: TraceStep<'a>) -> Self {
+        let (source, changes) = (source.map(Cow::from), changes.map(Cow::from));
+        Self {
+            label: label.into(),
+            thread,
+            cost,
+            source,
+            changes,
+            state: state.map(|s| s.description.into()),
+        }
     }
 }
 
@@ -92,12 +104,19 @@ impl File<'_, Vec<FileStep<'_>>> {
         }
         let mut trace = Contents::new(&self.model);
         trace.push_state(&self.initial, None).map_err(too_large)?;
+        let annotated =
+            self.steps.iter().any(|step| step.source.is_some() || step.changes.is_some());
         for (number, saved) in (1..).zip(&self.steps) {
             let step = Step::new(0).by_thread(saved.thread.unwrap_or(u32::MAX)).at_cost(saved.cost);
             if !step.has_valid_cost() {
                 return Err(format!("step {number} has a negative cost"));
             }
             trace.push_step(step, &saved.label).map_err(too_large)?;
+            if annotated {
+                let [source, changes] =
+                    [&saved.source, &saved.changes].map(|text| text.as_deref().unwrap_or(""));
+                trace.push_annotation(source, changes).map_err(too_large)?;
+            }
             match &saved.state {
                 Some(description) => trace.push_state(description, None).map_err(too_large)?,
                 None if fails && number == self.steps.len() => {}

@@ -1,6 +1,7 @@
 //! Traces: what they hold, how they are stored, and how they are checked against a model.
 
 mod confirm;
+mod display;
 mod file;
 mod replay;
 
@@ -39,6 +40,8 @@ struct Contents {
     descriptions: Packed,
     /// Empty in a trace that was loaded and not replayed.
     states: Packed,
+    /// A source and its changes for each step, or nothing if the model does not annotate.
+    annotations: Packed,
     lease: Lease,
 }
 
@@ -52,6 +55,7 @@ impl Contents {
             labels: Packed::new(&account),
             descriptions: Packed::new(&account),
             states: Packed::new(&account),
+            annotations: Packed::new(&account),
             lease: account.lease(),
         }
     }
@@ -64,6 +68,11 @@ impl Contents {
     fn push_state(&mut self, description: &str, bytes: Option<&[u8]>) -> Result<(), Reason> {
         self.descriptions.push(description.as_bytes())?;
         bytes.map_or(Ok(()), |bytes| self.states.push(bytes))
+    }
+
+    fn push_annotation(&mut self, source: &str, changes: &str) -> Result<(), Reason> {
+        self.annotations.push(source.as_bytes())?;
+        self.annotations.push(changes.as_bytes())
     }
 
     fn finish(self, property: Option<Property>) -> Trace {
@@ -93,6 +102,10 @@ pub struct TraceStep<'a> {
     pub thread: Option<u32>,
     /// What it cost.
     pub cost: f64,
+    /// Where it is written, if the model [annotates](crate::Worker::annotate) its steps.
+    pub source: Option<&'a str>,
+    /// What it changed or why it failed, if the model annotates its steps.
+    pub changes: Option<&'a str>,
     /// Where it led. A failing step, which is always the last, leads nowhere.
     pub state: Option<TraceState<'a>>,
 }
@@ -144,12 +157,15 @@ impl Trace {
     }
 
     fn step_at(&self, index: usize) -> TraceStep<'_> {
-        let step = self.0.steps[index];
+        let (step, notes) = (self.0.steps[index], &self.0.annotations);
+        let note = |at| (at < notes.len()).then(|| text(notes.get(at)));
         TraceStep {
             label: text(self.0.labels.get(index)),
             action: step.action(),
             thread: step.thread(),
             cost: step.cost(),
+            source: note(2 * index),
+            changes: note(2 * index + 1),
             state: (index + 1 < self.0.descriptions.len()).then(|| self.state(index + 1)),
         }
     }
@@ -169,49 +185,4 @@ impl fmt::Debug for Trace {
         let mut fields = f.debug_struct("Trace");
         fields.field("property", &self.property()).field("len", &self.len()).finish_non_exhaustive()
     }
-}
-
-/// One line for each step. With a precision, as in `{:.20}`, only that many steps are shown, half
-/// from each end. Control characters in the model's texts are escaped.
-impl fmt::Display for Trace {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let shown = f.precision().unwrap_or(usize::MAX).min(self.len());
-        let hidden = shown / 2..self.len() - shown.div_ceil(2);
-        let visible = || (0..hidden.start).chain(hidden.end..self.len());
-        let name = |index| match self.step_at(index) {
-            TraceStep { thread: Some(thread), label, .. } => {
-                format!("[{thread}] {}", printable(label))
-            }
-            TraceStep { label, .. } => printable(label),
-        };
-        let digits = self.len().to_string().len();
-        let width =
-            visible().map(|index| name(index).chars().count()).max().unwrap_or(0).clamp(5, 48);
-
-        write!(f, "{:>digits$}  {:width$}  {}", 0, "start", printable(self.initial().description))?;
-        for index in visible() {
-            if index == hidden.end && !hidden.is_empty() {
-                write!(f, "\n{:digits$}  ... {} steps ...", "", hidden.len())?;
-            }
-            let target = match (self.step_at(index).state, self.property()) {
-                (Some(state), _) => printable(state.description),
-                (None, property) => {
-                    format!("fails: {}", printable(property.map_or("", |p| &p.name)))
-                }
-            };
-            write!(f, "\n{:>digits$}  {:width$}  {target}", index + 1, name(index))?;
-        }
-        Ok(())
-    }
-}
-
-fn printable(text: &str) -> String {
-    let mut safe = String::with_capacity(text.len());
-    for character in text.chars() {
-        match character.is_control() {
-            true => safe.extend(character.escape_debug()),
-            false => safe.push(character),
-        }
-    }
-    safe
 }

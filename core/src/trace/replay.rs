@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::confirm::Replayer;
-use super::{Contents, Trace, TraceStep, printable};
+use super::display::printable;
+use super::{Contents, Trace, TraceStep};
 use crate::memory::Account;
 use crate::model::{Caller, Fault};
 use crate::watch::{Signals, Watch};
@@ -126,10 +127,10 @@ impl Matcher<'_, '_> {
                 continue;
             };
             if self.replayer.violates(property, self.seen.states.get(last))? {
-                return Ok(self.path_to(last)?.finish(Some(property.clone())));
+                return Ok(self.replayer.finish(self.path_to(last)?, Some(property))?);
             }
         }
-        Ok(self.path_to(self.layer.start)?.finish(None))
+        Ok(self.replayer.finish(self.path_to(self.layer.start)?, None)?)
     }
 
     fn list_steps(&mut self, state: Option<usize>) -> Result<(), Fault> {
@@ -192,11 +193,11 @@ impl Matcher<'_, '_> {
             if let Some(failing) = failing.min_by(|a, b| a.step.cost().total_cmp(&b.step.cost())) {
                 let mut trace = self.path_to(last)?;
                 trace.push_step(failing.step, &failing.label)?;
-                return Ok(trace.finish(property.cloned()));
+                return Ok(self.replayer.finish(trace, property)?);
             }
         }
         match passes {
-            true => Ok(self.path_to(self.layer.start)?.finish(None)),
+            true => Ok(self.replayer.finish(self.path_to(self.layer.start)?, None)?),
             false => Err(self.mismatch(self.saved.len())?),
         }
     }

@@ -35,6 +35,8 @@ pub struct Successors {
     steps: Vec<Step>,
     /// Where each state ends in `bytes`, if lengths vary.
     ends: Vec<usize>,
+    /// How many steps both vectors have room for, if the length is fixed.
+    capacity: usize,
     /// Below this many steps there is room, and nothing to look at.
     checkpoint: usize,
     /// The first step of the current parent. The fields below are about that parent alone.
@@ -90,6 +92,42 @@ impl Successors {
             out.last_step_failed = true;
             Ok(())
         })
+    }
+
+    /// Whether the budgets still allow work, for a callback that may go long without a step.
+    pub fn may_go_on(&mut self) -> bool {
+        self.attempt(|out| Ok(out.watch.poll()?))
+    }
+
+    /// Lets compiled code write steps straight into the batch.
+    ///
+    /// `write` is given room for states of `state_len` bytes, room for their steps, and how many
+    /// of each fit. It returns how many it wrote, or `None` to drop them. The room does not grow:
+    /// when this returns `false`, nothing was added, and the model should [`push`](Self::push).
+    ///
+    /// # Safety
+    /// `write` must stay inside the room, and initialise all that it counts, with valid costs.
+    #[inline(always)]
+    pub unsafe fn write_in_place(
+        &mut self,
+        state_len: usize,
+        write: impl FnOnce(*mut u8, *mut Step, usize) -> Option<usize>,
+    ) -> bool {
+        if self.labelled || self.fault.is_some() || state_len != self.fixed_len {
+            return false;
+        }
+        let (count, end) = (self.steps.len(), self.bytes.len());
+        let room = self.capacity.saturating_sub(count).min(self.max_steps);
+        let states = self.bytes.spare_capacity_mut().as_mut_ptr().cast();
+        let steps = self.steps.spare_capacity_mut().as_mut_ptr().cast();
+        let Some(written) = write(states, steps, room) else { return false };
+        // SAFETY: `capacity` counts whole steps in both vectors, and the caller filled these.
+        unsafe {
+            self.steps.set_len(count + written);
+            self.bytes.set_len(end + written * state_len);
+        }
+        self.last_step_failed &= written == 0;
+        true
     }
 
     /// Refuses a step that an adapter could not convert, and fails the callback. `how` says what
@@ -164,6 +202,8 @@ impl Successors {
             out.lease.push(&mut out.steps, step)?;
             out.bytes.extend_from_slice(state);
             out.last_step_failed = false;
+            let room = out.bytes.capacity().checked_div(out.state_len().unwrap_or(0));
+            out.capacity = room.unwrap_or(usize::MAX).min(out.steps.capacity());
             out.set_checkpoint();
             Ok(())
         })
@@ -196,15 +236,7 @@ impl Successors {
 
     #[inline]
     fn set_checkpoint(&mut self) {
-        let fits = |count: usize, len: usize| {
-            count <= self.steps.capacity() && count.saturating_mul(len) <= self.bytes.capacity()
-        };
-        let len = self.state_len().unwrap_or(0);
-        self.checkpoint = self.steps.len() + STRIDE;
-        if !fits(self.checkpoint, len) {
-            let room = self.bytes.capacity().checked_div(len).unwrap_or(usize::MAX);
-            self.checkpoint = room.min(self.steps.capacity());
-        }
+        self.checkpoint = self.capacity.min(self.steps.len() + STRIDE);
     }
 
     #[inline(never)]
@@ -254,6 +286,7 @@ impl Successors {
             bytes: Vec::new(),
             steps: Vec::new(),
             ends: Vec::new(),
+            capacity: 0,
             checkpoint: 0,
             first: 0,
             failing: Vec::new(),

@@ -1,0 +1,86 @@
+//! Records that several workers fill at once.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
+
+use parking_lot::Mutex;
+
+use super::{Account, Lease, Measured, Region, Rows, Stride};
+use crate::Reason;
+
+/// The chunks of [`Records`](super::Records), which any worker may extend.
+pub(crate) struct SharedChunks {
+    stride: Measured,
+    /// `Relaxed` is enough: a worker learns of a record by reserving it under the lock, or from
+    /// the table after its writer did so.
+    bases: [AtomicPtr<u8>; usize::BITS as usize],
+    owned: Mutex<(Vec<Region>, Lease)>,
+}
+
+impl SharedChunks {
+    pub fn new(stride: usize, account: &Account) -> Arc<Self> {
+        let (bases, owned) =
+            ([(); _].map(|()| AtomicPtr::default()), (Vec::new(), account.lease()));
+        Arc::new(Self { stride: Measured::new(stride), bases, owned: Mutex::new(owned) })
+    }
+
+    pub fn stride(&self) -> usize {
+        self.stride.bytes()
+    }
+
+    /// Pays for the records from `first` to `last`, and makes them exist. They hold zeros.
+    pub fn reserve(&self, first: u32, last: u32) -> Result<(), Reason> {
+        let (regions, lease) = &mut *self.owned.lock();
+        lease.grow((last - first + 1) as usize * self.stride())?;
+        for chunk in self.stride.locate(0).0 + regions.len()..=self.stride.locate(last).0 {
+            let bytes = self.stride().checked_mul(1 << chunk).ok_or(Reason::MaxMemory)?;
+            let region = Region::new(bytes)?;
+            self.bases[chunk].store(region.start().wrapping_sub(bytes), Relaxed);
+            lease.push(regions, region)?;
+        }
+        Ok(())
+    }
+}
+
+/// One worker's view of [`SharedChunks`].
+pub(crate) struct SharedRecords<S = Measured> {
+    stride: S,
+    chunks: Arc<SharedChunks>,
+}
+
+impl<S: Stride> SharedRecords<S> {
+    /// # Safety
+    /// Every index given to the view, but to [`address`](Rows::address), must have been reserved.
+    /// A record must not be written while another worker can read it.
+    pub unsafe fn new(stride: S, chunks: &Arc<SharedChunks>) -> Self {
+        assert_eq!(stride.bytes(), chunks.stride());
+        Self { stride, chunks: chunks.clone() }
+    }
+}
+
+impl<S: Stride> Rows for SharedRecords<S> {
+    #[inline(always)]
+    fn stride(&self) -> usize {
+        self.stride.bytes()
+    }
+
+    #[inline(always)]
+    fn address(&self, index: u32) -> *mut u8 {
+        let (chunk, offset) = self.stride.locate(index);
+        self.chunks.bases[chunk].load(Relaxed).wrapping_add(offset)
+    }
+
+    #[inline(always)]
+    fn get(&self, index: u32) -> &[u8] {
+        // SAFETY: the promise made to `new`.
+        unsafe { std::slice::from_raw_parts(self.address(index), self.stride()) }
+    }
+
+    #[inline(always)]
+    fn put(&mut self, index: u32, record: &[u8]) -> Result<(), Reason> {
+        // SAFETY: the promise made to `new`.
+        unsafe { std::slice::from_raw_parts_mut(self.address(index), self.stride()) }
+            .copy_from_slice(record);
+        Ok(())
+    }
+}
