@@ -5,12 +5,16 @@ PREFIX := $(CURDIR)/build/prefix
 FREE := $(CURDIR)/build/free-threaded
 export PATH := $(VENV)/bin:$(PATH):$(HOME)/.cargo/bin
 
+# The BEEM models and their answers are not part of the project. Without them their tests are skipped.
+export BEEM_DIR ?= ../shared/beem
+export BEEM_PROMELA ?= ../shared/peers/beem-promela
+
 # For the second wheel. Without one, micromamba fetches it; without that too, its tests are skipped.
 FREE_PYTHON ?= $(shell for name in python3.14t python3.15t; do \
 	$$name -c 'import sys; print(sys.executable)' 2>/dev/null && break; done)
 
 .PHONY: demo library wheel wheel-free-threaded test test-rust test-python test-free-threaded \
-	lint header bench clean
+	beem fuzz lint header bench clean
 .NOTPARALLEL:
 
 demo: library wheel
@@ -55,8 +59,9 @@ wheel-free-threaded: $(VENV)/ready $(FREE)/ready
 test: test-rust test-python test-free-threaded
 
 test-rust:
-	cargo test --locked --package tiebreak
-	cargo test --locked --package tiebreak --features portable --lib --test budgets
+	cargo test --locked --package tiebreak --package tiebreak-models
+	cargo test --locked --package tiebreak --features portable --lib --test budgets --test shared
+	cargo test --locked --package tiebreak-models --features portable --test fallback
 
 test-python: library wheel
 	TIEBREAK_PREFIX=$(PREFIX) $(VENV)/bin/python -m pytest
@@ -69,12 +74,22 @@ test-free-threaded:
 	@echo "Skipping free-threaded Python: set FREE_PYTHON, or install micromamba."
 endif
 
+beem: wheel
+	BEEM_ROWS=all $(VENV)/bin/python -m pytest tests/test_beem.py
+
+FUZZ_SECONDS ?= 600
+fuzz:
+	mkdir -p build/corpus
+	RUSTC_WORKSPACE_WRAPPER=$(CURDIR)/models/fuzz/with-coverage cargo run --locked \
+		--package tiebreak-models --example fuzz --features fuzz -- \
+		-max_total_time=$(FUZZ_SECONDS) -timeout=20 -artifact_prefix=build/ build/corpus examples/dve
+
 lint: wheel
 	cargo fmt --all --check
 	cargo fmt --check --manifest-path bench/peers/stateright/Cargo.toml
 	cargo clippy --locked --workspace --all-targets -- -D warnings
-	cargo clippy --locked --package tiebreak --features portable -- -D warnings
-	RUSTDOCFLAGS='-D warnings' cargo doc --locked --no-deps --package tiebreak
+	cargo clippy --locked --package tiebreak --package tiebreak-models --features portable -- -D warnings
+	RUSTDOCFLAGS='-D warnings' cargo doc --locked --no-deps --package tiebreak --package tiebreak-models
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy --strict py/tiebreak

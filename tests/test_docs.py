@@ -29,6 +29,13 @@ def test_the_traces_page_shows_what_its_example_saves(tmp_path):
     assert tb.Trace.load(tmp_path / "shown.json") == tb.Trace.load(tmp_path / "bug.json")
 
 
+def test_the_dve_page(tmp_path):
+    shown = python(blocks("docs/dve.md", "python")[0], cwd=ROOT).stdout
+    assert shown == blocks("docs/dve.md", "text")[0]
+    (tmp_path / "shown.dve").write_text(blocks("docs/dve.md", "dve")[0])
+    assert tb.explore(tb.load(tmp_path / "shown.dve")).states == 9
+
+
 def test_the_c_program(tmp_path):
     prefix = Path(os.environ.get("TIEBREAK_PREFIX", ROOT / "build/prefix"))
     (tmp_path / "main.c").write_text(blocks("docs/c.md", "c")[0])
@@ -37,7 +44,9 @@ def test_the_c_program(tmp_path):
     assert run(tmp_path / "a.out").stdout.endswith((100).to_bytes(4, sys.byteorder).hex() + "\n")
 
 
-@pytest.mark.parametrize(("page", "block", "found"), [("searching", 0, 2), ("c", 1, 1)])
+@pytest.mark.parametrize(
+    ("page", "block", "found"), [("searching", 0, 2), ("c", 1, 1), ("dve", 0, 3)]
+)
 def test_the_commands(page, block, found, tmp_path):
     (tmp_path / "examples").symlink_to(EXAMPLES)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"

@@ -5,6 +5,7 @@ mod codec;
 mod errors;
 mod model;
 mod native;
+mod program;
 mod run;
 mod step;
 mod trace;
@@ -21,6 +22,7 @@ mod _native {
         errors::{Failure, ReplayError, UsageError},
         model::Model,
         native::Guard,
+        program::Program,
         run::{Race, check, explore, replay, replay_path},
         step::{Fail, Step},
         trace::Trace,

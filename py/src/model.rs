@@ -1,6 +1,7 @@
 //! Any kind of model, as one Python object.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use pyo3::prelude::*;
 use tiebreak::{Declaration, Error, Heuristic, Property};
@@ -12,7 +13,7 @@ use crate::errors::to_python;
 use crate::native::{AddressModel, Definition};
 
 #[pyclass(frozen, module = "tiebreak._native")]
-pub struct Model(pub Box<dyn tiebreak::Model + Send>);
+pub struct Model(pub Arc<dyn tiebreak::Model + Send>);
 
 impl Model {
     fn wrap(
@@ -20,7 +21,7 @@ impl Model {
         model: Result<impl tiebreak::Model + Send + 'static, Error>,
     ) -> PyResult<Self> {
         let checked = model.and_then(|model| model.declaration().validate().map(|()| model));
-        Ok(Self(Box::new(checked.map_err(|error| to_python(py, error))?)))
+        Ok(Self(Arc::new(checked.map_err(|error| to_python(py, error))?)))
     }
 }
 
@@ -38,6 +39,12 @@ impl Model {
     ) -> PyResult<Self> {
         let py = codec.py();
         let mut declaration = Declaration::new(name);
+        let has_gil =
+            py.import("sys")?.call_method0("_is_gil_enabled").and_then(|answer| answer.is_truthy());
+        if has_gil.unwrap_or(true) {
+            declaration.unshareable =
+                Some("callbacks that hold the GIL cannot share one search".into());
+        }
         for (name, kind, _) in &properties {
             let kind = kind.parse().map_err(|error| to_python(py, error))?;
             declaration.properties.push(Property::new(name, kind));

@@ -54,6 +54,10 @@ impl Trace {
         Ok((step.label, step.thread, step.cost, step.state.map(state)))
     }
 
+    fn annotation(&self, index: usize) -> (Option<&str>, Option<&str>) {
+        self.0.step(index).map_or((None, None), |step| (step.source, step.changes))
+    }
+
     #[getter]
     fn initial(&self) -> State<'_> {
         state(self.0.initial())

@@ -11,6 +11,7 @@ from ._load import get_include, load
 from ._model import BaseModel, Model
 from ._native import VERSION as __version__
 from ._native import Fail, ReplayError, Step, UsageError
+from ._programs import ProgramModel
 from ._results import Exploration, Result, Stats, Verdict
 from ._search import check, explore, replay
 from ._trace import Trace, TraceStep
@@ -24,6 +25,7 @@ __all__ = [
     "Model",
     "ModelError",
     "NativeModel",
+    "ProgramModel",
     "ReplayError",
     "Result",
     "Stats",

@@ -12,6 +12,7 @@ from . import _native
 from ._classes import LOADED_MODULE
 from ._model import BaseModel, CompiledModel
 from ._native import UsageError
+from ._programs import Backend, Conditions, load_dve
 
 _loading = threading.RLock()
 
@@ -32,22 +33,44 @@ class Plugin(CompiledModel):
         return Plugin, self._source
 
 
-def load(path: str | os.PathLike[str], *, params: Mapping[str, object] | None = None) -> BaseModel:
-    """Runs a C plug-in or a Python file, and returns its model.
+def load(
+    path: str | os.PathLike[str],
+    *,
+    params: Mapping[str, object] | None = None,
+    goal: str | None = None,
+    always: Conditions | None = None,
+    backend: Backend | None = None,
+) -> BaseModel:
+    """Returns the model of a DVE file, a C plug-in or a Python file.
 
     A Python file defines `model`: a model, or a function that makes one from `params`. As for a
-    script, its folder joins `sys.path`. A plug-in gets `params` as text.
+    script, its folder joins `sys.path`. A plug-in gets `params` as text. The other arguments are
+    for DVE.
+
+    Args:
+        goal: An expression to make true.
+        always: Expressions that must hold in every state: one, several, or a dict of them by name.
+            With this or a goal, deadlocks, assertions and runtime errors are checked only when
+            `properties` names them.
+        backend: "native" (default) compiles the model, and "interpreter" does not.
     """
     file, params = Path(path), dict(params or {})
+    if file.suffix.lower() == ".dve":
+        if params:
+            raise UsageError(f"{file} is a DVE model, which takes no parameters")
+        return load_dve(file, goal, always, backend or "native")
     with file.open("rb"):
         pass
+    for name, value in {"goal": goal, "always": always, "backend": backend}.items():
+        if value is not None:
+            raise UsageError(f"{name} is for a .dve file, and {file} is not one")
     if file.suffix == ".py":
         return _load_python(file, params)
     if file.suffix in (".c", ".cc", ".cpp"):
         command = f"cc -O2 -shared -fPIC -I{get_include()} {file} -o {file.with_suffix('.so')}"
         raise UsageError(f"{file} is source code. Build a plug-in from it first: {command}")
     if not {".so", ".dylib", ".dll"}.intersection(file.suffixes):
-        raise UsageError(f"{file} is neither a .py file nor a plug-in (.so, .dylib, .dll)")
+        raise UsageError(f"{file} is neither a .dve or .py file nor a plug-in (.so, .dylib, .dll)")
     texts = {name: int(value) if type(value) is bool else value for name, value in params.items()}
     return Plugin(file, [(name, str(value)) for name, value in texts.items()])
 

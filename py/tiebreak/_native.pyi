@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from os import PathLike
-from typing import Any, TypeAlias, final
+from typing import Any, Literal, TypeAlias, final
 
 from .native import _Definition
 
@@ -16,6 +16,7 @@ __all__ = [
     "Failure",
     "Guard",
     "Model",
+    "Program",
     "Race",
     "ReplayError",
     "Step",
@@ -113,6 +114,19 @@ class Model:
     def single_worker(self) -> bool: ...
 
 @final
+class Program:
+    @staticmethod
+    def from_dve(
+        path: str | PathLike[str], goal: str | None, always: _Pairs, backend: str
+    ) -> Program: ...
+    @staticmethod
+    def from_bytes(bytes: bytes, backend: str) -> Program: ...
+    def to_bytes(self) -> bytes: ...
+    def model(self) -> Model: ...
+    def backend(self) -> Literal["native", "interpreter"]: ...
+    def values(self, state: bytes) -> dict[str, Any]: ...
+
+@final
 class Trace:
     @staticmethod
     def load(path: str | PathLike[str]) -> Trace: ...
@@ -123,6 +137,7 @@ class Trace:
     def text(self, max_steps: int | None) -> str: ...
     def __len__(self) -> int: ...
     def step(self, index: int) -> tuple[str, int | None, float, _State | None]: ...
+    def annotation(self, index: int) -> tuple[str | None, str | None]: ...
     @property
     def initial(self) -> _State: ...
     @property

@@ -73,11 +73,12 @@ class Result:
     """The deciding trial's. Only a replay has none."""
     strategy: str | None
     options: dict[str, Any]
-    """`check(model, **options)` repeats the deciding trial alone."""
+    """`check(model, **options)` repeats the deciding trial alone. A shared search repeats its
+    verdict, but perhaps not its trace."""
     workers: int
     """How many ran."""
     stats: Stats
-    """The deciding trial's."""
+    """The deciding trial's, or all workers' in a shared search."""
     total_stats: Stats
     """All trials'."""
     notes: list[str]
@@ -97,9 +98,11 @@ class Result:
         lines = [self._headline()]
         if self.trace is not None:
             lines += [str(self.trace) if whole_trace else self.trace._summary()]
+        shared = self.options.get("workers", 1) > 1
         if self.strategy is not None:
-            lines += [f"{self.strategy}, seed {self.seed}: {self.stats}"]
-        if self.workers > 1:
+            team = f" shared by {self.workers} workers" if shared else ""
+            lines += [f"{self.strategy}{team}, seed {self.seed}: {self.stats}"]
+        if self.workers > 1 and not shared:
             lines += [f"all {self.workers} workers: {self.total_stats}"]
         return "\n".join(lines + [f"note: {note}" for note in self.notes])
 

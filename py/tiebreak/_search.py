@@ -82,6 +82,7 @@ def check(
     strategy: Strategy | None = None,
     seed: int | None = None,
     workers: int | Literal["all"] = 1,
+    parallel: Literal["race", "shared"] | None = None,
     heuristic: str | Heuristic | None = None,
     ties: Literal["oldest", "newest", "key", "uniform", "siblings"] | None = None,
     n: int | None = None,
@@ -103,17 +104,20 @@ def check(
     Args:
         strategy: "rgds" if the model has a heuristic, and otherwise "rdfs".
         seed: Drawn if not given, and always reported.
-        workers: How many seeded searches race. Python callbacks race in processes, unless this
-            Python is free-threaded.
+        workers: How many search at once. Unless this Python is free-threaded, Python callbacks
+            race in processes, and cannot share a search.
+        parallel: Whether workers "race", each with its own seed, or fill one "shared" table. By
+            default "bfs" shares and the others race.
         heuristic: The name of one of the model's, or a function for a `Model`.
         ties: For "gds", "oldest" or "newest". For "rgds", "key", "uniform" or "siblings".
         n: How many of the best states "nbest" chooses from; 4 by default.
         weight: The factor on the estimate in "astar" and "idastar".
         queue_bound: Beyond this many waiting states, the worst is dropped.
-        max_states: For each worker.
+        max_states: For each worker in a race, and in all in a shared search.
         max_depth: Every violation within this many steps is found.
         max_memory: For all workers, in bytes or as "2G". By default, what is available.
-        properties: The names of those to check. By default, all.
+        properties: The names of those to check. By default all, or a DVE model's goal and
+            invariants if it was given any.
         on_error: "prune" accepts failing steps whose property is not checked.
         order: "sorted" orders successors by label and encoding.
         minimize: None, for the trace as it was found.

@@ -20,10 +20,14 @@ class TraceStep:
     thread: int | None
     cost: float
     state: Any
-    """Where it led: a value, or bytes for a native model. None after a failing step, and in a
-    trace that was loaded and not replayed."""
+    """Where it led: a value, a dict for a program, or bytes for a native model. None after a
+    failing step, and in a trace that was loaded and not replayed."""
     description: str | None
     """The text of that state; None after a failing step."""
+    source: str | None = None
+    """For a program, where the step is written, such as "lock.dve:12"."""
+    changes: str | None = None
+    """For a program, what the step changed, or why it failed."""
 
 
 class Trace(Sequence[TraceStep]):
@@ -81,7 +85,11 @@ class Trace(Sequence[TraceStep]):
         if not -len(self) <= index < len(self):
             raise IndexError(f"a trace of {len(self)} steps has no step {index}")
         label, thread, cost, state = self._trace.step(index % len(self))
-        return TraceStep(label, thread, cost, self._value(state), state[0] if state else None)
+        description, annotation = (
+            state[0] if state else None,
+            self._trace.annotation(index % len(self)),
+        )
+        return TraceStep(label, thread, cost, self._value(state), description, *annotation)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Trace) and self._trace.to_json() == other._trace.to_json()

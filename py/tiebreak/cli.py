@@ -47,7 +47,7 @@ def _parser() -> argparse.ArgumentParser:
             name, help=purpose, description=purpose, epilog=_EPILOG, allow_abbrev=False
         )
         add = command.add_argument
-        add("model", help="a C plug-in, or a .py file that defines `model`")
+        add("model", help="a .dve file, a C plug-in, or a .py file that defines `model`")
         add(
             "-p",
             "--param",
@@ -58,6 +58,19 @@ def _parser() -> argparse.ArgumentParser:
         )
         add("--json", action="store_true", help="print one JSON object")
         if name != "explore":
+            add(
+                "--goal",
+                action="append",
+                default=[],
+                metavar="EXPR",
+                help="for DVE: a condition to reach",
+            )
+            add(
+                "--always",
+                action="append",
+                metavar="EXPR",
+                help="for DVE: an invariant; it can be given several times",
+            )
             add(
                 "--save", metavar="FILE", help="write the trace to a violation or a failed callback"
             )
@@ -84,8 +97,12 @@ def _load(arguments: argparse.Namespace) -> tb.BaseModel:
         if arguments.model.endswith(".py"):
             with contextlib.suppress(ValueError, SyntaxError):
                 params[name] = ast.literal_eval(value)
+    goal, *more_goals = getattr(arguments, "goal", []) or [None]
+    if more_goals:
+        raise tb.UsageError("give --goal once: join conditions with `or`")
     try:
-        return tb.load(arguments.model, params=params)
+        always = getattr(arguments, "always", None)
+        return tb.load(arguments.model, params=params, goal=goal, always=always)
     except (tb.UsageError, OSError):
         raise
     except (Exception, SystemExit) as error:
@@ -101,13 +118,23 @@ def _print_traceback(error: BaseException) -> None:
     traceback.print_exception(type(error), error, frames)
 
 
+def _replay(model: tb.BaseModel, arguments: argparse.Namespace) -> tb.Result:
+    trace = tb.Trace.load(arguments.trace)
+    try:
+        return tb.replay(model, trace)
+    except tb.UsageError as error:
+        if isinstance(model, tb.ProgramModel) and not isinstance(error, tb.ReplayError):
+            raise tb.UsageError(f"{error}. Give the --goal or --always of the search") from None
+        raise
+
+
 def _run(arguments: argparse.Namespace) -> tb.Result | tb.Exploration:
     save = getattr(arguments, "save", None)
     if save and (not Path(save).parent.is_dir() or Path(save).is_dir()):
         raise tb.UsageError(f"--save {save}: not a file in a folder that exists")
     model = _load(arguments)
     if arguments.command == "replay":
-        return tb.replay(model, arguments.trace)
+        return _replay(model, arguments)
     given = {name: getattr(arguments, name, None) for name, _, _ in OPTIONS}
     options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     search = tb.check if arguments.command == "check" else tb.explore
@@ -136,6 +163,8 @@ def _text(outcome: tb.Result | tb.Exploration, arguments: argparse.Namespace) ->
         return text
     words = ["tiebreak", "check", arguments.model]
     words += [word for param in arguments.param for word in ("-p", param)]
+    for flag, texts in {"--goal": arguments.goal, "--always": arguments.always or []}.items():
+        words += [f"{flag}={text}" for text in texts]
     for name, value in outcome.options.items():
         for item in value if isinstance(value, list) else [value]:
             words += [_flag(name), str(item)]

@@ -1,0 +1,83 @@
+//! Reads DVE, the modelling language of DiVinE and of the BEEM benchmarks.
+//!
+//! `docs/dve.md` describes the language.
+//!
+//! ```text
+//! bytes ──▶ text ──▶ tokens ──▶ syntax ──▶ names in scope ──▶ Program
+//! ```
+
+mod channels;
+mod expressions;
+mod lexer;
+mod lower;
+mod parser;
+mod scope;
+mod source;
+mod syntax;
+
+use std::io::Read;
+use std::path::Path;
+
+use source::Source;
+pub use source::SourceError;
+use tiebreak::Error;
+
+use crate::program::Program;
+
+/// The largest file, in bytes.
+pub const MAX_FILE_LEN: usize = 16 << 20;
+
+/// How deeply brackets and operators may nest. A run of `and`, or of `or`, counts once.
+pub const MAX_NESTING: usize = 500;
+
+/// What to ask about a model, as DVE expressions. With none, a search looks for deadlocks, failed
+/// assertions and runtime errors. With any, it looks for those only when told to.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Questions {
+    /// A condition to reach. Its property is called `goal`.
+    pub goal: Option<String>,
+    /// Conditions that must hold in every state, each after the name of its property.
+    pub always: Vec<(String, String)>,
+}
+
+impl Questions {
+    /// Sets the goal.
+    pub fn goal(self, condition: impl Into<String>) -> Self {
+        Self { goal: Some(condition.into()), ..self }
+    }
+
+    /// Adds an invariant.
+    pub fn always(mut self, name: impl Into<String>, condition: impl Into<String>) -> Self {
+        self.always.push((name.into(), condition.into()));
+        self
+    }
+}
+
+/// Reads the contents of a DVE file. Errors call it `file`, and traces by the last part of that.
+///
+/// # Errors
+/// The first fault in the model or in the questions, with its place.
+pub fn read(file: &str, contents: &[u8], questions: &Questions) -> Result<Program, SourceError> {
+    let source = Source::decode(file, contents)?;
+    let syntax = parser::model(&source.text).map_err(|fault| source.locate(fault))?;
+    lower::program(&source, &syntax, questions)
+}
+
+/// Reads a DVE file.
+///
+/// # Errors
+/// [`Error::Io`], or [`Error::Format`] with the text of a [`SourceError`].
+pub fn load(path: impl AsRef<Path>, questions: &Questions) -> Result<Program, Error> {
+    let (path, mut contents) = (path.as_ref(), Vec::new());
+    std::fs::File::open(path)
+        .and_then(|file| file.take(MAX_FILE_LEN as u64 + 1).read_to_end(&mut contents))
+        .map_err(|source| Error::Io { path: path.into(), source })?;
+    Ok(read(&path.to_string_lossy(), &contents, questions)?)
+}
+
+impl From<SourceError> for Error {
+    fn from(error: SourceError) -> Self {
+        Self::Format(error.to_string())
+    }
+}

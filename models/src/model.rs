@@ -1,0 +1,184 @@
+//! A program as a model for the engine.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use tiebreak::{
+    Annotation, CallbackResult, Declaration, Error, Model, Property, Step, Successors, Worker,
+};
+
+use crate::choices::Choices;
+use crate::interpreter::{Attempt, Ending, Failure, Interpreter};
+use crate::native::Compilation;
+use crate::prepared::Prepared;
+use crate::program::Program;
+use crate::words::Value;
+
+/// What runs a program. The choice changes the speed of a search, and nothing else.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Backend {
+    /// Machine code, where the host allows it, or else the interpreter. A large program is
+    /// compiled on a thread of its own, and interpreted until that ends.
+    #[default]
+    Native,
+    /// The interpreter alone.
+    Interpreter,
+}
+
+/// A [`Program`], ready to search. Dropping it frees its machine code.
+pub struct ProgramModel {
+    code: Arc<Prepared>,
+    declaration: Declaration,
+    compilation: Compilation,
+}
+
+impl ProgramModel {
+    /// Checks a program, and starts to compile it.
+    ///
+    /// # Errors
+    /// [`Error::Usage`] if it breaks a rule of [the form](crate::program).
+    pub fn new(program: Program, backend: Backend) -> Result<Self, Error> {
+        let code = Arc::new(Prepared::new(program)?);
+        let mut declaration = Declaration::new(&code.program.name);
+        declaration.state_len = Some(code.layout.state_len);
+        for source in &code.program.properties {
+            declaration.properties.push(Property::new(&source.name, source.kind));
+            if !source.by_default {
+                declaration.checked_on_request.push(source.name.clone());
+            }
+        }
+        declaration.validate()?;
+        let compilation = match backend {
+            Backend::Native => Compilation::start(&code),
+            Backend::Interpreter => Compilation::none(),
+        };
+        Ok(Self { code, declaration, compilation })
+    }
+
+    /// The program that it runs.
+    pub fn program(&self) -> &Program {
+        &self.code.program
+    }
+
+    /// Waits until compiling has ended, and says what runs the program from then on.
+    pub fn backend(&self) -> Backend {
+        if self.compilation.wait().is_some() { Backend::Native } else { Backend::Interpreter }
+    }
+
+    /// The name and value of every thread, and then of every variable that is not hidden.
+    /// `None` if `state` has the wrong length.
+    pub fn values(&self, state: &[u8]) -> Option<Vec<(&str, Value<'_>)>> {
+        (state.len() == self.code.layout.state_len).then(|| self.code.values(state).collect())
+    }
+}
+
+impl Model for ProgramModel {
+    fn declaration(&self) -> &Declaration {
+        &self.declaration
+    }
+
+    fn worker(&self) -> CallbackResult<Box<dyn Worker + '_>> {
+        let interpreter = Interpreter::new(&self.code);
+        Ok(Box::new(Runner { model: self, interpreter, choices: Choices::default() }))
+    }
+}
+
+/// Tries machine code first. Whatever that declines, the interpreter does from the start.
+struct Runner<'m> {
+    model: &'m ProgramModel,
+    interpreter: Interpreter<'m>,
+    choices: Choices,
+}
+
+impl Runner<'_> {
+    fn require_own(&self, state: &[u8]) -> CallbackResult {
+        match self.interpreter.accepts(state) {
+            true => Ok(()),
+            false => Err(Failure::Unreachable.explain(self.model.program()).into()),
+        }
+    }
+
+    #[inline(never)]
+    fn interpret(&mut self, state: &[u8], out: &mut Successors) -> CallbackResult {
+        self.require_own(state)?;
+        let code = &*self.model.code;
+        let flow = self.interpreter.visit_steps(state, |attempt| {
+            let step = code.step(attempt.first);
+            let go_on = match attempt.ending {
+                Ending::Reached(next) => out.push(step, next),
+                Ending::Failed { failure: failure @ Failure::Unreachable, .. } => {
+                    return ControlFlow::Break(Err(failure.explain(&code.program).into()));
+                }
+                Ending::Failed { failure, .. } => out.fail(step, failure.property(&code.program)),
+                Ending::Disabled => out.may_go_on(),
+            };
+            if out.wants_labels() && !matches!(attempt.ending, Ending::Disabled) {
+                out.label(code.label(&attempt));
+            }
+            if go_on { ControlFlow::Continue(()) } else { ControlFlow::Break(Ok(())) }
+        });
+        flow.break_value().unwrap_or(Ok(()))
+    }
+
+    #[inline(never)]
+    fn evaluate(&self, property: usize, state: &[u8]) -> CallbackResult<bool> {
+        self.require_own(state)?;
+        let code = &self.model.code;
+        let property = code.program.properties.get(property).ok_or("there is no such property")?;
+        Ok(code
+            .test(&property.predicate, state)
+            .map_err(|failure| failure.explain(&code.program))?)
+    }
+}
+
+impl Worker for Runner<'_> {
+    fn initial_states(&mut self, out: &mut Successors) -> CallbackResult {
+        let code = &self.model.code;
+        out.push(Step::default(), &code.layout.initial_state(&code.program));
+        Ok(())
+    }
+
+    fn successors(&mut self, state: &[u8], out: &mut Successors) -> CallbackResult {
+        match self.model.compilation.ready() {
+            Some(native) if native.successors(state, &mut self.choices, out) => Ok(()),
+            _ => self.interpret(state, out),
+        }
+    }
+
+    fn holds(&mut self, property: usize, state: &[u8]) -> CallbackResult<bool> {
+        match self.model.compilation.ready().and_then(|native| native.holds(property, state)) {
+            Some(answer) => Ok(answer),
+            None => self.evaluate(property, state),
+        }
+    }
+
+    fn describe(&mut self, state: &[u8], text: &mut String) -> CallbackResult {
+        self.require_own(state)?;
+        text.push_str(&self.model.code.describe(state));
+        Ok(())
+    }
+
+    fn annotate(
+        &mut self,
+        before: &[u8],
+        step: Step,
+        arrival: Result<&[u8], &str>,
+    ) -> CallbackResult<Option<Annotation>> {
+        self.require_own(before)?;
+        let code = &*self.model.code;
+        let is_the_step = |attempt: &Attempt| {
+            let ending = match attempt.ending {
+                Ending::Reached(next) => Ok(next),
+                Ending::Failed { failure, .. } => Err(failure.property(&code.program)),
+                Ending::Disabled => return false,
+            };
+            code.step(attempt.first) == step && ending == arrival
+        };
+        let found = self.interpreter.visit_steps(before, |attempt| match is_the_step(&attempt) {
+            true => ControlFlow::Break(code.annotate(before, &attempt)),
+            false => ControlFlow::Continue(()),
+        });
+        Ok(found.break_value())
+    }
+}

@@ -1,0 +1,96 @@
+//! Compiles arithmetic, and declines where the interpreter would fail.
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::{I8, I16, I32, I64};
+use cranelift_codegen::ir::{InstBuilder, Value};
+
+use super::expressions::Number;
+use super::writer::Writer;
+use crate::program::{Expr, Operator, Range, Width};
+
+impl Writer<'_> {
+    pub fn wrap(&mut self, width: Width, number: Number) -> Number {
+        if width.range().covers(number.range) {
+            return number;
+        }
+        let kind = match width {
+            Width::U8 => I8,
+            Width::I16 => I16,
+            Width::I32 => I32,
+        };
+        let low_bits = self.builder.ins().ireduce(kind, number.value);
+        let value = match width.range().min {
+            0 => self.builder.ins().uextend(I64, low_bits),
+            _ => self.builder.ins().sextend(I64, low_bits),
+        };
+        Number { value, range: width.range() }
+    }
+
+    /// Declines the two divisions that would trap.
+    pub fn check_divisor(&mut self, dividend: Value, divisor: Value, source: &Expr) {
+        if !matches!(source, Expr::Const(..-1 | 1..)) {
+            self.jump_when(divisor, IntCC::Equal, 0, self.declined);
+            let lowest = self.builder.ins().icmp_imm(IntCC::Equal, dividend, i64::MIN);
+            let negates = self.builder.ins().icmp_imm(IntCC::Equal, divisor, -1);
+            let overflows = self.builder.ins().band(lowest, negates);
+            self.jump_if(overflows, self.declined);
+        }
+    }
+
+    /// Any operator but a comparison. A divisor has been checked.
+    pub fn calculate(&mut self, operator: Operator, left: Number, right: Number) -> Number {
+        if let Operator::ShiftLeft | Operator::ShiftRight = operator {
+            self.confine(Range::new(0, 63), right);
+        }
+        let (a, b, range) = (left.value, right.value, left.range.combine(operator, right.range));
+        let (may_overflow, natural) =
+            (range.is_none(), left.range.min >= 0 && right.range.min >= 0);
+        let ins = self.builder.ins();
+        let (value, overflow) = match operator {
+            Operator::Add if may_overflow => flagged(ins.sadd_overflow(a, b)),
+            Operator::Subtract if may_overflow => flagged(ins.ssub_overflow(a, b)),
+            Operator::Multiply if may_overflow => flagged(ins.smul_overflow(a, b)),
+            Operator::ShiftLeft if may_overflow => {
+                let shifted = ins.ishl(a, b);
+                let back = self.builder.ins().sshr(shifted, b);
+                flagged((shifted, self.builder.ins().icmp(IntCC::NotEqual, back, a)))
+            }
+            Operator::Add => (ins.iadd(a, b), None),
+            Operator::Subtract => (ins.isub(a, b), None),
+            Operator::Multiply => (ins.imul(a, b), None),
+            Operator::Divide | Operator::FloorDivide if natural => (ins.udiv(a, b), None),
+            Operator::Remainder | Operator::Modulo if natural => (ins.urem(a, b), None),
+            Operator::Divide => (ins.sdiv(a, b), None),
+            Operator::Remainder => (ins.srem(a, b), None),
+            Operator::FloorDivide | Operator::Modulo => (self.round_down(operator, a, b), None),
+            Operator::ShiftLeft => (ins.ishl(a, b), None),
+            Operator::ShiftRight => (ins.sshr(a, b), None),
+            Operator::BitAnd => (ins.band(a, b), None),
+            Operator::BitOr => (ins.bor(a, b), None),
+            _ => (ins.bxor(a, b), None),
+        };
+        if let Some(overflow) = overflow {
+            self.jump_if(overflow, self.declined);
+        }
+        Number { value, range: range.unwrap_or(Range::ANY) }
+    }
+
+    /// Python's division or remainder, from C's.
+    fn round_down(&mut self, operator: Operator, a: Value, b: Value) -> Value {
+        let remainder = self.builder.ins().srem(a, b);
+        let signs = self.builder.ins().bxor(a, b);
+        let negative = self.builder.ins().icmp_imm(IntCC::SignedLessThan, signs, 0);
+        let inexact = self.builder.ins().icmp_imm(IntCC::NotEqual, remainder, 0);
+        let rounded_up = self.builder.ins().band(negative, inexact);
+        let (plain, correction) = match operator {
+            Operator::Modulo => (remainder, b),
+            _ => (self.builder.ins().sdiv(a, b), self.number(-1)),
+        };
+        let corrected = self.builder.ins().iadd(plain, correction);
+        self.builder.ins().select(rounded_up, corrected, plain)
+    }
+}
+
+fn flagged((value, overflow): (Value, Value)) -> (Value, Option<Value>) {
+    (value, Some(overflow))
+}

@@ -1,0 +1,96 @@
+//! Owns machine code, and calls it.
+
+use std::mem::{ManuallyDrop, MaybeUninit};
+use std::sync::Arc;
+
+use cranelift_jit::JITModule;
+use tiebreak::{Step, Successors};
+
+use super::frame::{DECLINED, DONE, Frame, Function};
+use crate::choices::Choices;
+use crate::prepared::Prepared;
+use crate::program::MAX_STEP_EDGES;
+
+/// Below the limit for one step, so that only the interpreter ever finds a step endless.
+const FUEL: i64 = MAX_STEP_EDGES as i64 / 2;
+
+/// Frees its executable memory when dropped, which a `JITModule` does not.
+pub(super) struct OwnedModule(pub ManuallyDrop<JITModule>);
+
+impl Drop for OwnedModule {
+    fn drop(&mut self) {
+        // SAFETY: the module is not used again, and its functions are called only through the
+        // `MachineCode` that owns it.
+        unsafe { ManuallyDrop::take(&mut self.0).free_memory() };
+    }
+}
+
+pub(crate) struct MachineCode {
+    /// Each writes some of a state's successors.
+    pub(super) parts: Vec<Function>,
+    /// Each answers one property's predicate.
+    pub(super) predicates: Vec<Function>,
+    pub(super) state_len: usize,
+    pub(super) _module: OwnedModule,
+    /// The code points at its constant arrays.
+    pub(super) _code: Arc<Prepared>,
+}
+
+// SAFETY: the module is touched only to free it, and the code keeps its data in the caller's frame.
+unsafe impl Send for MachineCode {}
+// SAFETY: as above.
+unsafe impl Sync for MachineCode {}
+
+impl MachineCode {
+    /// Adds all successors of `state`, or none, and says which.
+    #[inline]
+    pub fn successors(&self, state: &[u8], choices: &mut Choices, out: &mut Successors) -> bool {
+        // SAFETY: the batch gives room for states of the length that it is told.
+        let write = |next, step, room| unsafe { self.write(state, choices, next, step, room) };
+        // SAFETY: the code writes a whole state and a step of cost 1 before it moves past them.
+        unsafe { out.write_in_place(self.state_len, write) }
+    }
+
+    /// Writes all successors of `state` and says how many there are, unless it declines.
+    ///
+    /// # Safety
+    /// There must be `room` for states at `next`, and for steps at `step`.
+    #[inline(always)]
+    pub(super) unsafe fn write(
+        &self,
+        state: &[u8],
+        choices: &mut Choices,
+        next: *mut u8,
+        step: *mut Step,
+        room: usize,
+    ) -> Option<usize> {
+        if state.len() != self.state_len {
+            return None;
+        }
+        choices.clear();
+        let mut frame = Frame {
+            next,
+            step,
+            steps_end: step.wrapping_add(room),
+            fuel: FUEL,
+            choices,
+            only_committed: MaybeUninit::uninit(),
+            sender: MaybeUninit::uninit(),
+            sender_assigns: MaybeUninit::uninit(),
+            message: MaybeUninit::uninit(),
+        };
+        // SAFETY: the state and the frame's room are of the length that the code was made for.
+        let run = |part: &Function| unsafe { part(&raw mut frame, state.as_ptr(), 0) } == DONE;
+        // SAFETY: the code only moves `frame.step` forward, and not past `steps_end`.
+        self.parts.iter().all(run).then(|| unsafe { frame.step.offset_from_unsigned(step) })
+    }
+
+    /// The answer of a property's predicate, unless it declines.
+    #[inline]
+    pub fn holds(&self, property: usize, state: &[u8]) -> Option<bool> {
+        let predicate = self.predicates.get(property).filter(|_| state.len() == self.state_len)?;
+        // SAFETY: the state has the right length, and a predicate does not use the frame.
+        let answer = unsafe { predicate(std::ptr::null_mut(), state.as_ptr(), 0) };
+        (answer != DECLINED).then_some(answer != 0)
+    }
+}

@@ -1,0 +1,84 @@
+"""BEEM's published answers (Pelánek, SPIN 2007), from the folder that BEEM_DIR names.
+
+BEEM_ROWS=all checks every row. Without it, only those that take under a million states run.
+"""
+
+import csv
+import os
+from pathlib import Path
+
+import pytest
+
+import tiebreak as tb
+
+BEEM = Path(os.environ.get("BEEM_DIR", "beem"))
+EVERYTHING = os.environ.get("BEEM_ROWS") == "all"
+if not (BEEM / "states.tsv").exists():
+    message = f"BEEM is not in {BEEM}: set BEEM_DIR"
+    if EVERYTHING:
+        pytest.fail(message, pytrace=False)
+    pytest.skip(message, allow_module_level=True)
+
+
+def table(name):
+    with (BEEM / name).open(newline="") as file:
+        return list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+
+
+csv.field_size_limit(1 << 30)
+SIZES = {row["instance"]: int(row["states"]) for row in table("states.tsv")}
+
+
+def is_small(instance, limit=1_000_000):
+    return SIZES.get(instance, limit) < limit
+
+
+COUNTS = [row for row in table("states.tsv") if EVERYTHING or is_small(row["instance"])]
+GOALS = [
+    row
+    for row in table("goals.tsv")
+    if EVERYTHING or is_small(row["instance"]) or (row["answer"] == "reachable" and not row["hard"])
+]
+
+
+def load(row, **options):
+    return tb.load(BEEM / "models" / f"{row['instance']}.dve", **options)
+
+
+def assert_counts(row, counts):
+    assert counts.complete
+    for name in ("states", "transitions", "deadlocks"):
+        if row[name]:
+            assert getattr(counts, name) == int(row[name]), name
+    if row["level_sizes"]:
+        assert counts.levels == [int(size) for size in row["level_sizes"].split(",")]
+
+
+@pytest.mark.parametrize("row", COUNTS, ids=lambda row: row["instance"])
+def test_counts(row):
+    model = load(row)
+    for workers in (1, 2):
+        counts = tb.explore(model, workers=workers)
+        assert counts.workers == workers
+        assert_counts(row, counts)
+    if is_small(row["instance"], 50_000):
+        assert_counts(row, tb.explore(load(row, backend="interpreter")))
+
+
+@pytest.mark.parametrize("row", GOALS, ids=lambda row: f"{row['instance']}-{row['property']}")
+def test_goal(row):
+    model = load(row, goal=row["goal"])
+    for workers in (1, 2):
+        # BEEM's answers ignore the overflow in anderson.1, the only model with a failing step.
+        on_error = "prune" if row["instance"] == "anderson.1" else None
+        result = tb.check(model, strategy="bfs", workers=workers, on_error=on_error)
+        assert result.verdict == {"reachable": "found", "unreachable": "exhausted"}[row["answer"]]
+        if row["steps"]:
+            assert len(result.trace) == int(row["steps"])
+
+
+def test_every_model_loads():
+    files = sorted((BEEM / "models").glob("*.dve"))
+    assert len(files) >= len(SIZES)
+    for file in files:
+        assert tb.explore(tb.load(file, backend="interpreter"), max_states=100).states > 0
