@@ -18,6 +18,11 @@ SPIN_TABLE = {"peterson4": "-w22", "anderson6": "-w25"}
 SPIN_DEPTH = {"peterson4": "-m100000", "anderson6": "-m6400000"}
 RUMUR_CAPACITY = {"peterson4": "400000000", "anderson6": "6000000000"}
 
+# -o1 -o2 -o3 turn off the optimizations that would change the number of states.
+SPIN = "spin -a -o1 -o2 -o3"
+GCC_PAN = "gcc -O2 -DSAFETY -DNOREDUCE -DNOFAIR -DNOBOUNDCHECK -w -o pan pan.c"
+HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+
 
 def _build(folder: Path, command: str, *more: object) -> None:
     folder.mkdir(parents=True, exist_ok=True)
@@ -38,10 +43,8 @@ def install_peers() -> None:
 
 def spin(model: str, order: str) -> Job:
     folder = BUILD / f"spin-{model}-{order}"
-    # -o1 -o2 -o3 turn off the optimizations that would change the number of states.
-    _build(folder, "spin -a -o1 -o2 -o3", PEERS / f"promela/{model}.pml")
-    flags = "-O2 -DSAFETY -DNOREDUCE -DNOFAIR -DNOBOUNDCHECK" + (" -DBFS" if order == "BFS" else "")
-    _build(folder, f"gcc {flags} -w -o pan pan.c")
+    _build(folder, SPIN, PEERS / f"promela/{model}.pml")
+    _build(folder, GCC_PAN + (" -DBFS" if order == "BFS" else ""))
     command = [
         "./pan",
         "-E",
@@ -49,10 +52,26 @@ def spin(model: str, order: str) -> Job:
         SPIN_TABLE[model],
         *([SPIN_DEPTH[model]] if order == "DFS" else []),
     ]
-    huge_pages = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
     return Job(
-        f"Spin {order}, {model}", command, f"{STATES[model]} states, stored", folder, huge_pages
+        f"Spin {order}, {model}", command, f"{STATES[model]} states, stored", folder, HUGE_PAGES
     )
+
+
+def spin_from_source(source: Path, states: int) -> tuple[Job, Job]:
+    """Making Spin's verifier, and then running it."""
+    folder = BUILD / f"spin-{source.stem}"
+    folder.mkdir(parents=True, exist_ok=True)
+    script = f'{SPIN} "$0" && {GCC_PAN} && echo built'
+    search = ["./pan", "-E", "-n", "-w24", "-m3000000"]
+    return (
+        Job(f"spin and gcc, {source.stem}", ["sh", "-c", script, str(source)], "built", folder),
+        Job(f"pan, {source.stem}", search, f" {states} states, stored", folder, HUGE_PAGES),
+    )
+
+
+def tiebreak_command(name: str, expect: str, *arguments: object) -> Job:
+    command = [Path(sys.executable).with_name("tiebreak"), *arguments]
+    return Job(f"Tiebreak {name}", list(map(str, command)), expect)
 
 
 def rumur(model: str) -> Job:

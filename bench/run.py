@@ -4,146 +4,14 @@ docs/benchmarks.md has the method. Nothing else should run on the machine meanwh
 """
 
 import argparse
-import math
-import statistics
-from collections.abc import Callable
-from typing import NamedTuple
 
+import beem
+import callbacks
 import contenders
-from contenders import STATES, tiebreak_c
-from measure import Job, take_turns
 
-
-class Row(NamedTuple):
-    work: str
-    measured: str
-    target: str
-    met: bool
-
-
-Measurement = Callable[[int], list[Row]]
-
-
-def faster(work: str, ours: Job, peers: list[Job], target: float) -> Row:
-    peer = min(peers, key=lambda job: job.seconds)
-    ratio = peer.seconds / ours.seconds
-    times = f"{ours.seconds:.2f} s against {peer.seconds:.2f} s"
-    return Row(
-        work, f"{ratio:.2f}x {peer.name.split(',')[0]} ({times})", f"{target}x", ratio >= target
-    )
-
-
-def one_thread_peers(model: str) -> list[Job]:
-    spins = [contenders.spin(model, order) for order in ("DFS", "BFS")]
-    return [*spins, contenders.stateright(model), contenders.rumur(model)]
-
-
-def exhausts(model: str, strategy: str) -> Job:
-    return tiebreak_c(
-        model[:-1], f"(?s)^exhausted.* {STATES[model]} states", f"strategy={strategy}"
-    )
-
-
-def peterson() -> Measurement:
-    bfs, peers = exhausts("peterson4", "bfs"), one_thread_peers("peterson4")
-
-    def measure(rounds: int) -> list[Row]:
-        take_turns([bfs], peers, 3 * rounds)
-        return [faster("bfs, peterson.4", bfs, peers, 3)]
-
-    return measure
-
-
-def anderson() -> Measurement:
-    bfs, rdfs, rgds = (exhausts("anderson6", name) for name in ("bfs", "rdfs", "rgds"))
-    peers, state_size = one_thread_peers("anderson6"), 19
-
-    def measure(rounds: int) -> list[Row]:
-        take_turns([bfs, rdfs, rgds], peers, rounds)
-        extra = bfs.peak / STATES["anderson6"] - state_size
-        return [
-            faster("bfs, anderson.6", bfs, peers, 5),
-            faster("rdfs, anderson.6", rdfs, peers[:1], 3),
-            faster("rgds, anderson.6", rgds, peers, 2),
-            Row(
-                "peak memory of bfs, anderson.6",
-                f"state + {extra:.1f} bytes",
-                "state + 25",
-                extra <= 25,
-            ),
-        ]
-
-    return measure
-
-
-def race() -> Measurement:
-    states = 8_000_000
-    one, two = (
-        tiebreak_c(
-            "anderson",
-            f"{n} worker.s.: {n * states} states",
-            f"strategy=rgds max_states={states} workers={n}",
-        )
-        for n in (1, 2)
-    )
-
-    def measure(rounds: int) -> list[Row]:
-        take_turns([one, two], [], rounds + 2)
-        ratio = 2 * one.seconds / two.seconds
-        return [
-            Row("a race of 2, states a second", f"{ratio:.2f}x one worker", "1.7x", ratio >= 1.7)
-        ]
-
-    return measure
-
-
-def python() -> Measurement:
-    ours, loop = contenders.tiebreak_python(), contenders.python_loop()
-
-    def measure(rounds: int) -> list[Row]:
-        take_turns([ours], [loop], rounds + 2)
-        share = ours.peak / loop.peak
-        return [
-            faster("Python callbacks, peterson.4", ours, [loop], 1),
-            Row("their peak memory", f"{share:.2f} of the Python loop's", "0.33", share <= 1 / 3),
-        ]
-
-    return measure
-
-
-def scaling() -> Measurement:
-    """Time should be proportional to generated nodes, so the exponent should be 1."""
-    unsolvable = "board=0 2 1 3 4 5 6 7 8 9 10 11 12 13 14 15"
-    series = {
-        strategy: [
-            tiebreak_c(
-                "tiles", f" {size} states", f"strategy={strategy} max_states={size}", unsolvable
-            )
-            for size in (1_000_000, 2_000_000, 4_000_000, 8_000_000, 16_000_000)
-        ]
-        for strategy in ("bfs", "idastar")
-    }
-
-    def fit(strategy: str) -> Row:
-        nodes = [job.printed(r"(\d+) transitions") for job in series[strategy]]
-        times = [job.seconds for job in series[strategy]]
-        slope = statistics.linear_regression([*map(math.log, nodes)], [*map(math.log, times)]).slope
-        each = " ".join(
-            f"{1e9 * time / count:.0f}" for time, count in zip(times, nodes, strict=True)
-        )
-        measured = f"nodes^{slope:.2f} (ns a node: {each})"
-        return Row(
-            f"time of {strategy}, 15-puzzle", measured, "0.85 to 1.15", abs(slope - 1) <= 0.15
-        )
-
-    def measure(rounds: int) -> list[Row]:
-        take_turns([job for jobs in series.values() for job in jobs], [], rounds)
-        return [fit(strategy) for strategy in series]
-
-    return measure
-
-
-GROUPS = {group.__name__: group for group in (peterson, anderson, race, python, scaling)}
+NEED_BEEM = [beem.beem, beem.start]
+OWN = [callbacks.peterson, callbacks.anderson, callbacks.race, callbacks.python, callbacks.scaling]
+GROUPS = {group.__name__: group for group in OWN + NEED_BEEM}
 
 
 def main() -> None:
@@ -152,8 +20,12 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     contenders.install_peers()
+    groups = [GROUPS[name] for name in arguments.only]
+    if not beem.is_present() and any(group in NEED_BEEM for group in groups):
+        print("Skipping BEEM: set BEEM_DIR and BEEM_PROMELA.")
+        groups = [group for group in groups if group not in NEED_BEEM]
     # Everything is built before anything is timed.
-    measurements = [GROUPS[name]() for name in arguments.only]
+    measurements = [group() for group in groups]
     rows = [row for measure in measurements for row in measure(arguments.rounds)]
     print("\n| Work | Measured | Target | |\n|---|---|---|---|")
     for row in rows:
