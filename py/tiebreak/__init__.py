@@ -6,6 +6,9 @@
 ['double', 'add 3', 'double']
 """
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from ._errors import Interrupted, ModelError
 from ._load import get_include, load
 from ._model import BaseModel, Model
@@ -15,7 +18,25 @@ from ._programs import ProgramModel
 from ._results import Exploration, Result, Stats, Verdict
 from ._search import check, explore, replay
 from ._trace import Trace, TraceStep
-from .native import NativeModel
+
+if TYPE_CHECKING:
+    from . import native
+    from .native import NativeModel
+
+# These are imported when first used, so that the command line starts sooner.
+_LAZY = {"NativeModel": "native", "native": "native"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    module = importlib.import_module(f".{_LAZY[name]}", __name__)
+    return module if name == _LAZY[name] else getattr(module, name)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
 
 __all__ = [
     "BaseModel",
@@ -39,5 +60,6 @@ __all__ = [
     "explore",
     "get_include",
     "load",
+    "native",
     "replay",
 ]

@@ -1,7 +1,6 @@
 """Models that Tiebreak reads and compiles."""
 
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 from . import _native
@@ -44,7 +43,7 @@ def _expression(role: str, given: object) -> str:
 
 
 def load_dve(
-    file: Path, goal: str | None, always: Conditions | None, backend: Backend
+    file: str, goal: str | None, always: Conditions | None, backend: Backend
 ) -> ProgramModel:
     if isinstance(always, Mapping):
         invariants = {name: _expression("always", text) for name, text in always.items()}

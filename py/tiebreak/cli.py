@@ -8,9 +8,7 @@ import json
 import os
 import shlex
 import sys
-import traceback
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any, TextIO
 
 import tiebreak as tb
@@ -112,6 +110,8 @@ def _load(arguments: argparse.Namespace) -> tb.BaseModel:
 
 def _print_traceback(error: BaseException) -> None:
     """Prints it from the user's own code on."""
+    import traceback
+
     frames = error.__traceback__
     while frames and frames.tb_frame.f_globals.get("__name__", "").partition(".")[0] == "tiebreak":
         frames = frames.tb_next
@@ -130,7 +130,7 @@ def _replay(model: tb.BaseModel, arguments: argparse.Namespace) -> tb.Result:
 
 def _run(arguments: argparse.Namespace) -> tb.Result | tb.Exploration:
     save = getattr(arguments, "save", None)
-    if save and (not Path(save).parent.is_dir() or Path(save).is_dir()):
+    if save and (not os.path.isdir(os.path.dirname(save) or ".") or os.path.isdir(save)):
         raise tb.UsageError(f"--save {save}: not a file in a folder that exists")
     model = _load(arguments)
     if arguments.command == "replay":
@@ -233,7 +233,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         except SystemExit:
             status, shown, trace = _complain(_MODEL_FAILED, "the model called exit", arguments)
         except Exception as error:
-            traceback.print_exc()
+            sys.excepthook(type(error), error, error.__traceback__)
             status, shown, trace = _complain(_INTERNAL_ERROR, f"internal error: {error}", arguments)
         if trace is not None and arguments.save:
             try:
