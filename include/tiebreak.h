@@ -41,6 +41,39 @@
 // The thread of a step that belongs to none.
 #define TB_NO_THREAD -1
 
+// A thread that no other has started yet.
+#define TB_UNSTARTED 0
+
+// A thread that has a step.
+#define TB_ENABLED 1
+
+// A thread that has started and not finished, and has no step.
+#define TB_BLOCKED 2
+
+// A thread that has ended.
+#define TB_FINISHED 3
+
+// The statement at `from` may be followed by the one at `to`.
+#define TB_FLOW_EDGE 1
+
+// `from` calls the procedure that starts at `to`, which returns to `resume`.
+#define TB_FLOW_CALL 2
+
+// `from` returns from its procedure.
+#define TB_FLOW_RETURN 3
+
+// `from` starts a thread at `to`. It also needs an edge of its own.
+#define TB_FLOW_START 4
+
+// `from` is a place to steer a thread to, such as an assertion.
+#define TB_FLOW_TARGET 5
+
+// A thread may sleep at `from`. With no target, all threads are steered to such places.
+#define TB_FLOW_WAIT 6
+
+// `from` is a location, for one that no other fact names.
+#define TB_FLOW_LOCATION 7
+
 // Whether a call worked. Later versions may add errors.
 typedef enum tb_status {
   // It did. A search that ran out of a budget has worked, too.
@@ -212,6 +245,33 @@ typedef bool (*tb_worker_new_fn)(void *context, void **worker_context);
 // Says why the last callback with this context returned false. The text is copied at once.
 typedef const char *(*tb_last_error_fn)(void *context);
 
+// Receives threads. Use it through tb_add_thread, and only during the callback.
+typedef struct tb_threads {
+  // The size of this struct in the library.
+  size_t size;
+  // See tb_add_thread.
+  bool (*add)(struct tb_threads *threads,
+              uint32_t status,
+              uint32_t location,
+              const uint32_t *stack,
+              size_t depth);
+} tb_threads;
+
+// Adds every thread of `state`, in the order of their numbers.
+typedef bool (*tb_threads_fn)(void *context, const void *state, size_t size, struct tb_threads *out);
+
+// One fact about a control-flow graph. Locations are numbered from 0, for all threads together.
+typedef struct tb_flow {
+  // One of the TB_FLOW_ constants, which says what the other fields mean.
+  uint32_t kind;
+  // A location.
+  uint32_t from;
+  // A location, if the kind has a second.
+  uint32_t to;
+  // A location, for a call.
+  uint32_t resume;
+} tb_flow;
+
 // A model. Start from tb_model_def_init(), and set `successors`, `initial` and `state_size`; the
 // rest is optional. Tiebreak copies the struct and its strings, arrays and initial state.
 //
@@ -264,6 +324,16 @@ typedef struct tb_model_def {
   tb_free_fn worker_free;
   // Adds the model's own words to the error after a callback fails.
   tb_last_error_fn last_error;
+  // Shows the threads of a state, for the heuristics that Tiebreak brings.
+  tb_threads_fn threads;
+  // The graph that the threads' locations lie in, for "fsm", "efsm" and "efca".
+  const struct tb_flow *control_flow;
+  // How many facts it has.
+  size_t control_flow_count;
+  // The numbers of the threads for "prefer-thread".
+  const uint32_t *preferred_threads;
+  // How many there are.
+  size_t preferred_thread_count;
 } tb_model_def;
 
 // A plug-in's way to its host. Use it through tb_param, tb_param_int, tb_define and tb_refuse,
@@ -336,8 +406,9 @@ void tb_model_free(struct tb_model *model);
 struct tb_options *tb_options_new(void);
 
 // Sets an option by the name that it has in Python: "strategy", "seed", "workers", "parallel",
-// "heuristic", "ties", "n", "weight", "queue_bound", "max_states", "max_depth", "max_seconds",
-// "max_memory", "properties", "on_error" or "order". Each call for "properties" adds one name.
+// "heuristic", "prefer", "history", "k", "ties", "n", "weight", "queue_bound", "max_states",
+// "max_depth", "max_seconds", "max_memory", "properties", "on_error" or "order". Each call for
+// "properties" or "prefer" adds one name.
 enum tb_status tb_options_set(struct tb_options *options,
                               const char *name,
                               const char *value,
@@ -568,6 +639,14 @@ static inline bool tb_emit(tb_sink *out, const void *state, size_t size, uint32_
 static inline bool tb_fail(tb_sink *out, const char *property, uint32_t action, int32_t thread,
                            double cost) {
   return out && out->fail(out, property, action, thread, cost);
+}
+
+// Adds the next thread. `status` is TB_UNSTARTED, TB_ENABLED, TB_BLOCKED or TB_FINISHED. `location`
+// is where it is or will start, and `stack` is where its open calls return to, outermost first.
+// Without a control-flow graph, pass 0, NULL and 0. False means that the thread was refused.
+static inline bool tb_add_thread(tb_threads *out, uint32_t status, uint32_t location,
+                                 const uint32_t *stack, size_t depth) {
+  return out && out->add(out, status, location, stack, depth);
 }
 
 // Appends to a label or a description, and returns whether that worked.

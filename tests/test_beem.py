@@ -33,6 +33,8 @@ def is_small(instance, limit=1_000_000):
     return SIZES.get(instance, limit) < limit
 
 
+# These overflow a variable, and their published counts include DiVinE's one error state.
+COUNT_AN_ERROR_STATE = {"resistance.1", "resistance.2", "sorter.4"}
 COUNTS = [row for row in table("states.tsv") if EVERYTHING or is_small(row["instance"])]
 GOALS = [
     row
@@ -47,7 +49,10 @@ def load(row, **options):
 
 def assert_counts(row, counts):
     assert counts.complete
-    for name in ("states", "transitions", "deadlocks"):
+    has_error_state = row["instance"] in COUNT_AN_ERROR_STATE
+    assert (counts.failing_steps > 0) == (has_error_state or row["instance"] == "anderson.1")
+    assert counts.states + has_error_state == int(row["states"])
+    for name in ("transitions", "deadlocks"):
         if row[name]:
             assert getattr(counts, name) == int(row[name]), name
     if row["level_sizes"]:
@@ -69,9 +74,11 @@ def test_counts(row):
 def test_goal(row):
     model = load(row, goal=row["goal"])
     for workers in (1, 2):
-        # BEEM's answers ignore the overflow in anderson.1, the only model with a failing step.
-        on_error = "prune" if row["instance"] == "anderson.1" else None
-        result = tb.check(model, strategy="bfs", workers=workers, on_error=on_error)
+        # Where no shortest length is known, breadth first may be out of reach.
+        strategy = "rdfs" if row["answer"] == "reachable" and not row["steps"] else "bfs"
+        # BEEM's answers ignore overflows.
+        options = {"workers": workers, "parallel": "shared", "on_error": "prune", "seed": 1}
+        result = tb.check(model, strategy=strategy, **options)
         assert result.verdict == {"reachable": "found", "unreachable": "exhausted"}[row["answer"]]
         if row["steps"]:
             assert len(result.trace) == int(row["steps"])

@@ -91,7 +91,7 @@ def test_a_mistake_is_bad_input_with_its_place(tmp_path):
     assert "m.dve:11:30: unknown variable `balanse`: did you mean `balance`?" in error
     assert "<goal>:1:7" in run(TIEBREAK, "check", BANK, "--goal", "Early.don", status=2).stderr
     assert "No such file" in run(TIEBREAK, "check", tmp_path / "none.dve", status=2).stderr
-    with pytest.raises(TypeError, match="DVE expression"):
+    with pytest.raises(TypeError, match="an expression"):
         tb.load(BANK, goal=lambda state: True)
 
 

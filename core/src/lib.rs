@@ -35,6 +35,7 @@
 //!   over states as bytes.
 //! - [`check`] searches under [`Options`], [`explore`] counts states, and [`replay`] runs a saved
 //!   trace again.
+//! - A model that offers a [`ThreadView`] can use each [`ThreadHeuristic`].
 //! - [`Search`] runs in slices or reports progress, and [`Cancel`] stops it from another thread.
 //!
 //! # Conventions
@@ -46,6 +47,7 @@
 
 mod error;
 mod frontier;
+mod guidance;
 mod memory;
 mod model;
 mod names;
@@ -60,6 +62,9 @@ mod watch;
 #[doc(hidden)]
 pub use bytemuck;
 pub use error::{CallbackError, CallbackResult, Error, Interrupt, ModelError, panic_message};
+pub use guidance::{
+    ControlFlow, Distance, Distances, Flow, ThreadHeuristic, ThreadStatus, ThreadView, Threads,
+};
 pub use model::{
     Annotation, Arrival, Declaration, FnModel, Heuristic, Model, Property, PropertyKind, State,
     Step, Steps, Successors, Worker, describe_bytes,

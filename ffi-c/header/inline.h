@@ -47,6 +47,14 @@ static inline bool tb_fail(tb_sink *out, const char *property, uint32_t action, 
   return out && out->fail(out, property, action, thread, cost);
 }
 
+// Adds the next thread. `status` is TB_UNSTARTED, TB_ENABLED, TB_BLOCKED or TB_FINISHED. `location`
+// is where it is or will start, and `stack` is where its open calls return to, outermost first.
+// Without a control-flow graph, pass 0, NULL and 0. False means that the thread was refused.
+static inline bool tb_add_thread(tb_threads *out, uint32_t status, uint32_t location,
+                                 const uint32_t *stack, size_t depth) {
+  return out && out->add(out, status, location, stack, depth);
+}
+
 // Appends to a label or a description, and returns whether that worked.
 TB_PRINTF_ static inline bool tb_printf(tb_text *out, const char *format, ...) {
   char local[256];

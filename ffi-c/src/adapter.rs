@@ -2,13 +2,17 @@
 
 use std::ffi::{CStr, c_void};
 use std::ptr;
+use std::sync::Arc;
 
 use tiebreak::{Arrival, CallbackError, CallbackResult, Declaration, Error, Heuristic, Model};
-use tiebreak::{Property, PropertyKind, Step, Successors, Worker, describe_bytes};
+use tiebreak::{
+    ControlFlow, Property, PropertyKind, Step, Successors, Threads, Worker, describe_bytes,
+};
 
 use crate::boundary::{array, borrow, null, text};
 use crate::definition::*;
 use crate::sink::{Sink, Text, c_thread};
+use crate::threads::{ThreadSink, control_flow};
 
 /// The size of the first `tb_model_def` that was published. It never changes.
 const FIRST_DEF_SIZE: usize = std::mem::offset_of!(tb_model_def, last_error) + size_of::<usize>();
@@ -64,6 +68,12 @@ impl CModel {
         self
     }
 
+    /// Replaces the control-flow graph.
+    pub fn with_control_flow(mut self, graph: Option<Arc<ControlFlow>>) -> Self {
+        self.declaration.threads.control_flow = graph;
+        self
+    }
+
     unsafe fn declare(&mut self) -> Result<(), Error> {
         let Self { declaration, def, predicates, heuristics, .. } = self;
         def.successors.ok_or_else(|| null("tb_model_def.successors"))?;
@@ -110,6 +120,18 @@ impl CModel {
                 declaration.heuristics.push(heuristic);
                 heuristics.push(given.estimate);
             }
+            let facts =
+                array(def.control_flow, def.control_flow_count, "tb_model_def.control_flow")?;
+            let view = &mut declaration.threads;
+            view.is_offered = def.threads.is_some();
+            view.control_flow =
+                (!facts.is_empty()).then(|| control_flow(facts)).transpose()?.map(Arc::new);
+            view.preferred = array(
+                def.preferred_threads,
+                def.preferred_thread_count,
+                "tb_model_def.preferred_threads",
+            )?
+            .into();
             if !def.name.is_null() {
                 declaration.name = text(def.name, "tb_model_def.name")?.into();
             }
@@ -349,6 +371,17 @@ impl Worker for CWorker<'_> {
             };
         }
         Ok(estimate)
+    }
+
+    fn threads(&mut self, state: &[u8], out: &mut Threads) -> CallbackResult {
+        let (size, state, mut sink) = (state.len(), self.state.align(state)?, ThreadSink::new(out));
+        // SAFETY: the header's rules; the state and the sink outlive the call.
+        let succeeded = self
+            .model
+            .def
+            .threads
+            .map(|show| unsafe { show(self.context, state, size, sink.as_c()) });
+        sink.fault.map_or_else(|| self.check(succeeded), |fault| Err(fault.into()))
     }
 
     fn describe(&mut self, state: &[u8], text: &mut String) -> CallbackResult {

@@ -2,6 +2,8 @@
 
 use std::ffi::{c_char, c_void};
 
+use crate::threads::{tb_flow, tb_threads_fn};
+
 /// The thread of a step that belongs to none.
 pub const TB_NO_THREAD: i32 = -1;
 
@@ -211,4 +213,14 @@ pub struct tb_model_def {
     pub worker_free: tb_free_fn,
     /// Adds the model's own words to the error after a callback fails.
     pub last_error: tb_last_error_fn,
+    /// Shows the threads of a state, for the heuristics that Tiebreak brings.
+    pub threads: tb_threads_fn,
+    /// The graph that the threads' locations lie in, for "fsm", "efsm" and "efca".
+    pub control_flow: *const tb_flow,
+    /// How many facts it has.
+    pub control_flow_count: usize,
+    /// The numbers of the threads for "prefer-thread".
+    pub preferred_threads: *const u32,
+    /// How many there are.
+    pub preferred_thread_count: usize,
 }

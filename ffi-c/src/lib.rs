@@ -15,8 +15,10 @@ mod plugin;
 mod result;
 mod search;
 mod sink;
+mod threads;
 mod trace;
 
 pub use adapter::CModel;
 pub use definition::*;
 pub use sink::{emit, fail};
+pub use threads::*;

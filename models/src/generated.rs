@@ -43,7 +43,7 @@ const RANGES: [(i64, i64); 12] = [
 
 const EXTREMES: [i64; 10] = [i64::MIN, -32769, -1, 31, 63, 64, 255, 256, 1 << 40, i64::MAX];
 
-const OPERATORS: [Operator; 18] = {
+const OPERATORS: [Operator; 20] = {
     use Operator::*;
     [
         Add,
@@ -58,6 +58,8 @@ const OPERATORS: [Operator; 18] = {
         BitAnd,
         BitOr,
         BitXor,
+        Min,
+        Max,
         Equal,
         NotEqual,
         Less,
@@ -115,20 +117,22 @@ impl Maker {
             let ((min, max), len) = (dice.pick(&RANGES), dice.pick(&[1, 1, 1, 2, 3, 5, 40]));
             let initial = (0..len).map(|_| (dice.below(3) as i64).clamp(min, max)).collect();
             let (name, range) = (format!("v{index}"), Range::new(min, max));
-            let is_array = len > 1;
-            program.variables.push(Variable { name, range, initial, is_array, hidden: false });
+            program.variables.push(Variable {
+                initial,
+                ..Variable::new(name, range, Vec::from_iter((len > 1).then_some(len)))
+            });
         }
         for index in 0..1 + dice.below(3) {
             use LocationKind::*;
-            let others = dice.pick(&[Resting, Committed, Transient, Transient]);
+            let others = dice.pick(&[Resting, Committed, Transient, Joined]);
             let location = |at| Location {
                 name: format!("l{at}"),
                 kind: if at % 2 == 0 { Resting } else { others },
-                edges: Vec::new(),
+                ..Location::default()
             };
             let locations = (0..1 + dice.below(6)).map(location).collect();
             let (name, stack_depth) = (format!("t{index}"), dice.below(3));
-            program.threads.push(Thread { name, locations, start: 0, stack_depth });
+            program.threads.push(Thread { name, locations, stack_depth, ..Thread::default() });
         }
         for index in 0..dice.below(3) {
             program
@@ -170,7 +174,7 @@ impl Maker {
 
     fn expr(&mut self, depth: usize) -> Expr {
         let less = depth.saturating_sub(1);
-        match self.dice.below(if depth == 0 { 5 } else { 18 }) {
+        match self.dice.below(if depth == 0 { 5 } else { 19 }) {
             0 if self.dice.one_in(3) => Expr::Const(self.dice.pick(&EXTREMES)),
             0 | 1 => Expr::Const(self.dice.below(4) as i64),
             2 if self.dice.one_in(2) => {
@@ -186,6 +190,7 @@ impl Maker {
                 let width = self.dice.pick(&[Width::U8, Width::I16, Width::I32]);
                 Expr::Wrap(width, self.expr(less).into())
             }
+            11 => Expr::FromEnd(self.dice.below(5) as u32, self.expr(less).into()),
             10 => {
                 let (min, max) = self.dice.pick(&RANGES);
                 Expr::Check(Range::new(min, max), self.expr_in(Range::new(min, max), less).into())
@@ -217,7 +222,9 @@ impl Maker {
             3 if thread != mover => {
                 Effect::Move { thread, location: self.resting_location(thread) }
             }
-            4 if self.dares() => Effect::Assert { condition: self.expr(1), property: 1 },
+            4 if self.dares() => {
+                Effect::Assert { condition: self.expr(1), property: 1, message: String::new() }
+            }
             _ => Effect::Assign {
                 value: self.expr_in(self.program.variables[place.variable].range, 2),
                 place,
@@ -226,8 +233,8 @@ impl Maker {
     }
 
     fn edge(&mut self, thread: usize, from: usize) -> Edge {
-        let transient =
-            self.program.threads[thread].locations[from].kind == LocationKind::Transient;
+        let kind = self.program.threads[thread].locations[from].kind;
+        let transient = kind.continues();
         let channel = self.dice.below(2 * self.program.channels.len() + 1);
         let sync = self.program.channels.get(channel).filter(|_| !transient).map(|c| c.message_len);
         let sync = sync.map(|len| match self.dice.one_in(2) {
@@ -249,7 +256,9 @@ impl Maker {
         };
         Edge {
             guard: if self.dice.one_in(2) { Expr::Const(1) } else { self.expr(2) },
-            effects: (0..self.dice.below(3)).map(|_| self.effect(thread, sync.is_none())).collect(),
+            effects: (0..self.dice.below(3))
+                .map(|_| self.effect(thread, sync.is_none() && kind != LocationKind::Joined))
+                .collect(),
             sync,
             target,
             position: Position { file: 0, line: 1 + from },

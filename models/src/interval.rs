@@ -27,6 +27,10 @@ impl Range {
         if width.range().covers(self) { self } else { width.range() }
     }
 
+    pub(crate) fn counted_from_end(self, len: u32) -> Self {
+        if self.min < 0 { self.hull(Self::new(0, len.into())) } else { self }
+    }
+
     /// Holds every result of `operator` on these operands, or is `None` if one may overflow.
     pub(crate) fn combine(self, operator: Operator, other: Self) -> Option<Self> {
         let corners = |b: Self, operation: fn(i64, i64) -> Option<i64>| {
@@ -47,6 +51,10 @@ impl Range {
             Operator::Multiply => corners(other, i64::checked_mul),
             Operator::ShiftLeft => corners(counts, |a, b| Operator::ShiftLeft.apply(a, b).ok()),
             Operator::ShiftRight => corners(counts, |a, b| Some(a >> b)),
+            Operator::Min | Operator::Max => {
+                let pick = if operator == Operator::Min { i64::min } else { i64::max };
+                Some(Self::new(pick(self.min, other.min), pick(self.max, other.max)))
+            }
             Operator::Divide if other.min > 0 => corners(other, i64::checked_div),
             Operator::Divide | Operator::FloorDivide => around_zero(largest(self)),
             Operator::Modulo if other.min > 0 => Some(Self::new(0, other.max - 1)),
@@ -76,7 +84,7 @@ mod tests {
         let ranges = ends.iter().flat_map(|&min| ends.map(|max| Range::new(min, max)));
         let ranges: Vec<_> = ranges.filter(|range| range.min <= range.max).collect();
         let inside = |range: Range| ends.into_iter().filter(move |&value| range.contains(value));
-        let operators = [Add, Subtract, Multiply, Divide, Remainder, FloorDivide, Modulo];
+        let operators = [Add, Subtract, Multiply, Divide, Remainder, FloorDivide, Modulo, Min, Max];
         for operator in operators.into_iter().chain([ShiftLeft, ShiftRight, BitAnd, BitOr, BitXor])
         {
             for (&left, &right) in ranges.iter().flat_map(|a| ranges.iter().map(move |b| (a, b))) {

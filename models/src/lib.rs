@@ -1,6 +1,6 @@
 //! Models that Tiebreak can read, and so compile.
 //!
-//! A front end, such as [`dve`], makes a [`Program`](program::Program). A [`ProgramModel`] runs it
+//! A front end, [`dve`] or [`threaded`], makes a [`Program`](program::Program). A [`ProgramModel`] runs it
 //! for the engine.
 //!
 //! ```
@@ -41,6 +41,9 @@ mod model;
 mod native;
 mod prepared;
 pub mod program;
+mod scratch;
+pub mod threaded;
+mod view;
 mod words;
 
 pub use model::{Backend, ProgramModel};

@@ -4,14 +4,15 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use tiebreak::{
-    Annotation, CallbackResult, Declaration, Error, Model, Property, Step, Successors, Worker,
+    Annotation, CallbackResult, Declaration, Error, Model, Property, Step, Successors, Threads,
+    Worker,
 };
 
-use crate::choices::Choices;
 use crate::interpreter::{Attempt, Ending, Failure, Interpreter};
 use crate::native::Compilation;
 use crate::prepared::Prepared;
 use crate::program::Program;
+use crate::scratch::Scratch;
 use crate::words::Value;
 
 /// What runs a program. The choice changes the speed of a search, and nothing else.
@@ -48,6 +49,7 @@ impl ProgramModel {
                 declaration.checked_on_request.push(source.name.clone());
             }
         }
+        declaration.threads = code.thread_view()?;
         declaration.validate()?;
         let compilation = match backend {
             Backend::Native => Compilation::start(&code),
@@ -66,10 +68,10 @@ impl ProgramModel {
         if self.compilation.wait().is_some() { Backend::Native } else { Backend::Interpreter }
     }
 
-    /// The name and value of every thread, and then of every variable that is not hidden.
+    /// The name and value of every thread, and then of every variable that is shown.
     /// `None` if `state` has the wrong length.
     pub fn values(&self, state: &[u8]) -> Option<Vec<(&str, Value<'_>)>> {
-        (state.len() == self.code.layout.state_len).then(|| self.code.values(state).collect())
+        (state.len() == self.code.layout.state_len).then(|| self.code.values(state))
     }
 }
 
@@ -79,8 +81,9 @@ impl Model for ProgramModel {
     }
 
     fn worker(&self) -> CallbackResult<Box<dyn Worker + '_>> {
-        let interpreter = Interpreter::new(&self.code);
-        Ok(Box::new(Runner { model: self, interpreter, choices: Choices::default() }))
+        self.compilation.resume_after_fork();
+        let scratch = Scratch::new(self.code.program.threads.len());
+        Ok(Box::new(Runner { model: self, interpreter: Interpreter::new(&self.code), scratch }))
     }
 }
 
@@ -88,7 +91,7 @@ impl Model for ProgramModel {
 struct Runner<'m> {
     model: &'m ProgramModel,
     interpreter: Interpreter<'m>,
-    choices: Choices,
+    scratch: Scratch,
 }
 
 impl Runner<'_> {
@@ -141,7 +144,7 @@ impl Worker for Runner<'_> {
 
     fn successors(&mut self, state: &[u8], out: &mut Successors) -> CallbackResult {
         match self.model.compilation.ready() {
-            Some(native) if native.successors(state, &mut self.choices, out) => Ok(()),
+            Some(native) if native.successors(state, &mut self.scratch, out) => Ok(()),
             _ => self.interpret(state, out),
         }
     }
@@ -151,6 +154,20 @@ impl Worker for Runner<'_> {
             Some(answer) => Ok(answer),
             None => self.evaluate(property, state),
         }
+    }
+
+    fn threads(&mut self, state: &[u8], out: &mut Threads) -> CallbackResult {
+        self.require_own(state)?;
+        self.scratch.moves.fill(!out.wants_blocking());
+        let native = self.model.compilation.ready();
+        if out.wants_blocking()
+            && !native.is_some_and(|code| code.find_movers(state, &mut self.scratch))
+        {
+            self.scratch.moves.fill(false);
+            self.interpreter.find_movers(state, &mut self.scratch.moves);
+        }
+        self.model.code.show_threads(state, &self.scratch.moves, out);
+        Ok(())
     }
 
     fn describe(&mut self, state: &[u8], text: &mut String) -> CallbackResult {

@@ -85,6 +85,14 @@ impl Prepared {
         }
     }
 
+    /// Where a thread's open calls return to, outermost first.
+    #[inline]
+    pub fn stack(&self, state: &[u8], thread: usize) -> impl Iterator<Item = usize> {
+        let control = self.layout.threads[thread];
+        let depth = (control.depth.get(state, 0) as usize).min(control.stack.len);
+        (0..depth).map(move |index| control.stack.get(state, index) as usize)
+    }
+
     /// Where a thread is. In bytes that no step made, it may be no location at all.
     #[inline]
     pub fn location(&self, state: &[u8], thread: usize) -> usize {

@@ -6,31 +6,49 @@ use tiebreak::Annotation;
 
 use crate::interpreter::{Attempt, Ending};
 use crate::prepared::{EdgeId, Prepared};
-use crate::program::{Rendezvous, Target};
+use crate::program::{Rendezvous, Role, Shown, Target};
 
 /// What a variable holds, or where a thread is.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Value<'p> {
-    /// A scalar.
+    /// A number that has no word.
     Integer(i64),
+    /// A number, by its variable's word for it.
+    Word(&'p str),
     /// An array's elements.
-    Array(Vec<i64>),
-    /// A thread's location, and the locations that its open calls return to, outermost first.
-    #[allow(missing_docs)]
-    Thread { location: &'p str, stack: Vec<&'p str> },
+    Array(Vec<Value<'p>>),
+    /// A location's name.
+    Location(&'p str),
 }
 
 impl Display for Value<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Integer(value) => write!(f, "{value}"),
-            Self::Array(values) => write!(f, "{values:?}"),
-            Self::Thread { location, stack } => {
-                stack.iter().try_for_each(|resume| write!(f, "{resume}/"))?;
-                f.write_str(location)
+            Self::Location(statement) if statement.contains([' ', '(']) => {
+                write!(f, "`{statement}`")
+            }
+            Self::Word(name) | Self::Location(name) => f.write_str(name),
+            Self::Array(values) => {
+                let texts: Vec<_> = values.iter().map(Self::to_string).collect();
+                write!(f, "[{}]", texts.join(", "))
             }
         }
+    }
+}
+
+/// Adds what differs between two values of one variable.
+fn compare(name: &str, old: Option<&Value>, new: &Value, changes: &mut Vec<String>) {
+    match (old, new) {
+        _ if old == Some(new) => {}
+        (Some(Value::Array(old)), Value::Array(new)) => {
+            for (index, (old, new)) in old.iter().zip(new).enumerate().filter(|(_, (a, b))| a != b)
+            {
+                compare(&format!("{name}[{index}]"), Some(old), new, changes);
+            }
+        }
+        _ => changes.push(format!("{name}={new}")),
     }
 }
 
@@ -39,37 +57,57 @@ impl Prepared {
         self.program.threads[thread].locations.get(location).map_or("?", |at| &at.name)
     }
 
-    fn thread_value(&self, state: &[u8], thread: usize) -> Value<'_> {
-        let control = self.layout.threads[thread];
-        let depth = (control.depth.get(state, 0) as usize).min(control.stack.len);
-        let resume = |index| self.location_name(thread, control.stack.get(state, index) as usize);
-        let location = self.location_name(thread, self.location(state, thread));
-        Value::Thread { location, stack: (0..depth).map(resume).collect() }
+    /// The part of a variable that has this shape and starts at this element.
+    fn part(&self, state: &[u8], variable: usize, shape: &[usize], start: usize) -> Value<'_> {
+        let Some((&len, inner)) = shape.split_first() else {
+            let (value, words) =
+                (self.value(state, variable, start), &self.program.variables[variable].words);
+            let word = words.iter().find(|word| word.0 == value);
+            return word.map_or(Value::Integer(value), |word| Value::Word(&word.1));
+        };
+        let stride: usize = inner.iter().product();
+        Value::Array(
+            (0..len).map(|at| self.part(state, variable, inner, start + at * stride)).collect(),
+        )
     }
 
-    /// Every thread, and then every variable that is not hidden.
-    pub fn values<'p>(&'p self, state: &[u8]) -> impl Iterator<Item = (&'p str, Value<'p>)> {
-        let threads = (self.program.threads.iter().enumerate())
-            .map(|(index, thread)| (&*thread.name, self.thread_value(state, index)));
-        let shown = self.program.variables.iter().enumerate().filter(|(_, v)| !v.hidden);
-        threads.chain(shown.map(move |(index, variable)| {
-            let element = |at| self.value(state, index, at);
-            let value = match variable.is_array {
-                true => Value::Array((0..variable.initial.len()).map(element).collect()),
-                false => Value::Integer(element(0)),
-            };
-            (&*variable.name, value)
-        }))
+    /// Each thread and variable, in order, with its value if it is shown in this state.
+    fn slots<'p>(&'p self, state: &[u8]) -> Vec<(&'p str, Option<Value<'p>>)> {
+        let (mut slots, mut is_live) = (Vec::new(), vec![false; self.program.variables.len()]);
+        for (index, thread) in self.program.threads.iter().enumerate() {
+            let at = self.location(state, index);
+            slots.push((&*thread.name, Some(Value::Location(self.location_name(index, at)))));
+            let frames = [at].into_iter().chain(self.stack(state, index));
+            let frames = frames.filter_map(|at| thread.locations.get(at));
+            let started = frames.take_while(|at| !matches!(at.role, Role::Unstarted { .. }));
+            started.flat_map(|at| &at.locals).for_each(|&local| is_live[local] = true);
+        }
+        slots.extend(self.program.variables.iter().enumerate().map(|(index, variable)| {
+            let shown = variable.shown == Shown::Always
+                || variable.shown == Shown::WhileLive && is_live[index];
+            (&*variable.name, shown.then(|| self.part(state, index, &variable.shape, 0)))
+        }));
+        slots
+    }
+
+    /// Every thread, and then every variable that is shown.
+    pub fn values<'p>(&'p self, state: &[u8]) -> Vec<(&'p str, Value<'p>)> {
+        self.slots(state).into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
     }
 
     pub fn describe(&self, state: &[u8]) -> String {
-        let values = self.values(state).map(|(name, value)| format!("{name}={value}"));
+        let values = self.values(state).into_iter().map(|(name, value)| format!("{name}={value}"));
         values.collect::<Vec<_>>().join(", ")
     }
 
     /// Has no line numbers, so that a saved trace survives an edit of the source.
     pub fn label(&self, attempt: &Attempt) -> String {
         let arrow = |id: EdgeId| {
+            let (thread, from) =
+                (&self.program.threads[id.thread], self.location_name(id.thread, id.location));
+            if thread.names_statements {
+                return format!("{}: {from}", thread.name);
+            }
             let to = match (&attempt.ending, self.edge(id).target) {
                 (Ending::Reached(next), _) if attempt.receiver.is_none() => {
                     self.location_name(id.thread, self.location(next, id.thread))
@@ -79,8 +117,7 @@ impl Prepared {
                 }
                 (_, Target::Return) => "return",
             };
-            let from = self.location_name(id.thread, id.location);
-            format!("{}: {from} -> {to}", self.program.threads[id.thread].name)
+            format!("{}: {from} -> {to}", thread.name)
         };
         match (attempt.receiver, &self.edge(attempt.first).sync) {
             (Some(receiver), Some(Rendezvous::Send { channel, .. })) => {
@@ -96,34 +133,27 @@ impl Prepared {
             let position = self.edge(id).position;
             format!("{}:{}", self.program.files[position.file], position.line)
         };
-        let movers = || [attempt.first].into_iter().chain(attempt.receiver);
         match attempt.ending {
             Ending::Reached(after) => {
-                let changes =
-                    self.changes(before, after, |thread| movers().any(|id| id.thread == thread));
-                Annotation::new(movers().map(line).collect::<Vec<_>>().join(", "), changes)
+                let lines: Vec<_> = attempt.movers().map(line).collect();
+                Annotation::new(lines.join(", "), self.changes(before, after, attempt))
             }
             Ending::Failed { failure, at } => {
-                Annotation::new(line(at), failure.explain(&self.program))
+                Annotation::new(line(at), failure.explain_at(self.edge(at), &self.program))
             }
             Ending::Disabled => Annotation::default(),
         }
     }
 
-    /// The values that differ, but for the threads that the label names.
-    fn changes(&self, before: &[u8], after: &[u8], is_named: impl Fn(usize) -> bool) -> String {
+    /// The values that differ or appear, but for the threads that the label names. Their locals
+    /// are called by their own names.
+    fn changes(&self, before: &[u8], after: &[u8], attempt: &Attempt) -> String {
         let mut changes = Vec::new();
-        for (index, ((name, old), (_, new))) in
-            self.values(before).zip(self.values(after)).enumerate()
-        {
-            match (old, new) {
-                (Value::Array(old), Value::Array(new)) => {
-                    let changed = (0..new.len()).filter(|&at| old[at] != new[at]);
-                    changes.extend(changed.map(|at| format!("{name}[{at}]={}", new[at])));
-                }
-                (_, Value::Thread { .. }) if is_named(index) => {}
-                (old, new) if old != new => changes.push(format!("{name}={new}")),
-                _ => {}
+        let own = format!("{}.", self.program.threads[attempt.first.thread].name);
+        let pairs = self.slots(before).into_iter().zip(self.slots(after));
+        for (index, ((name, old), (_, new))) in pairs.enumerate() {
+            if let Some(new) = new.filter(|_| attempt.movers().all(|id| id.thread != index)) {
+                compare(name.strip_prefix(&own).unwrap_or(name), old.as_ref(), &new, &mut changes);
             }
         }
         changes.join(", ")

@@ -39,6 +39,8 @@ fn each_mistake_is_named_on_its_line() {
         ("guard turn", "guard Left.count", 8, "`Left->count`"),
         ("guard turn", "guard busy", 8, "`Left.busy`"),
         ("guard", "gaurd", 8, "did you mean `guard`?"),
+        ("guard turn", "guard Left", 8, "is a process"),
+        ("count = 1;", "count = 1; turn = 1;", 8, "commas between"),
         ("turn ==", "turn =", 8, "compare with `==`"),
         ("guard turn", "guard !turn", 8, "negate with `not`"),
         ("guard turn", "guard turn[0]", 8, "not an array"),

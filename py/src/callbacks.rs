@@ -4,12 +4,13 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::iterator::PySendResult;
-use pyo3::types::{PyBool, PyIterator, PyList, PyString, PyTuple};
-use tiebreak::{Arrival, CallbackResult, Declaration, Successors, Worker};
+use pyo3::types::{PyBool, PyDict, PyIterator, PyList, PyString, PyTuple};
+use tiebreak::{Arrival, CallbackResult, Declaration, Successors, Threads, Worker};
 
 use crate::codec::{Classes, Codec, decode, describe, encode};
 use crate::errors::in_callback;
 use crate::step::{Fail, Step};
+use crate::view::add_thread;
 
 pub struct PythonModel {
     pub declaration: Declaration,
@@ -18,6 +19,8 @@ pub struct PythonModel {
     pub successors: Py<PyAny>,
     pub predicates: Vec<Py<PyAny>>,
     pub heuristics: Vec<Py<PyAny>>,
+    pub threads: Py<PyAny>,
+    pub location_numbers: Py<PyDict>,
     /// Whether every state's successors are sorted, and not only those of a state with a set.
     pub always_sort: bool,
 }
@@ -181,6 +184,14 @@ impl Worker for PythonWorker<'_> {
 
     fn estimate(&mut self, index: usize, state: &[u8], _: Arrival<'_>) -> CallbackResult<f64> {
         in_callback(|py| self.call(self.model.heuristics[index].bind(py), state)?.extract())
+    }
+
+    fn threads(&mut self, state: &[u8], out: &mut Threads) -> CallbackResult {
+        in_callback(|py| {
+            let numbers = self.model.location_numbers.bind(py);
+            let mut threads = self.call(self.model.threads.bind(py), state)?.try_iter()?;
+            threads.try_for_each(|thread| add_thread(&thread?, numbers, out))
+        })
     }
 
     fn describe(&mut self, state: &[u8], text: &mut String) -> CallbackResult {

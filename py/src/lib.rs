@@ -9,6 +9,7 @@ mod program;
 mod run;
 mod step;
 mod trace;
+mod view;
 
 use pyo3::prelude::*;
 
@@ -26,6 +27,7 @@ mod _native {
         run::{Race, check, explore, replay, replay_path},
         step::{Fail, Step},
         trace::Trace,
+        view::ControlFlow,
     };
 
     #[pymodule_init]
@@ -33,6 +35,7 @@ mod _native {
         let options = tiebreak::OPTIONS.iter().map(|info| (info.name, info.help, info.explores));
         module.add("OPTIONS", options.collect::<Vec<_>>())?;
         module.add("VERSION", tiebreak::VERSION)?;
+        module.add("ADD_THREAD_ADDRESS", tiebreak_c::add_thread as *const () as usize)?;
         module.add("EMIT_ADDRESS", tiebreak_c::emit as *const () as usize)?;
         module.add("FAIL_ADDRESS", tiebreak_c::fail as *const () as usize)
     }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 use tiebreak::{Declaration, Error, Heuristic, Property};
 use tiebreak_c::CModel;
 
@@ -11,6 +12,11 @@ use crate::callbacks::PythonModel;
 use crate::codec::Codec;
 use crate::errors::to_python;
 use crate::native::{AddressModel, Definition};
+use crate::view::ControlFlow;
+
+/// A `threads` function or `None`, the preferred threads, the graph, and its locations' numbers.
+#[derive(FromPyObject)]
+struct View(Py<PyAny>, Vec<u32>, Option<Py<ControlFlow>>, Py<PyDict>);
 
 #[pyclass(frozen, module = "tiebreak._native")]
 pub struct Model(pub Arc<dyn tiebreak::Model + Send>);
@@ -28,6 +34,7 @@ impl Model {
 #[pymethods]
 impl Model {
     #[staticmethod]
+    #[allow(clippy::too_many_arguments)]
     fn from_functions(
         name: String,
         codec: Bound<'_, Codec>,
@@ -36,6 +43,7 @@ impl Model {
         properties: Vec<(String, String, Py<PyAny>)>,
         heuristics: Vec<(String, Py<PyAny>)>,
         always_sort: bool,
+        view: View,
     ) -> PyResult<Self> {
         let py = codec.py();
         let mut declaration = Declaration::new(name);
@@ -50,7 +58,13 @@ impl Model {
             declaration.properties.push(Property::new(name, kind));
         }
         declaration.heuristics = heuristics.iter().map(|(name, _)| Heuristic::new(name)).collect();
+        let View(threads, preferred, graph, location_numbers) = view;
+        declaration.threads.is_offered = !threads.is_none(py);
+        declaration.threads.preferred = preferred;
+        declaration.threads.control_flow = graph.map(|graph| graph.get().0.clone());
         let model = PythonModel {
+            threads,
+            location_numbers,
             declaration,
             codec: codec.unbind(),
             initials,

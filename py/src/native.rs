@@ -6,10 +6,11 @@ use std::mem::transmute;
 
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyTuple};
-use tiebreak::{Arrival, CallbackResult, Declaration, Error, Model, Successors, Worker};
+use tiebreak::{Arrival, CallbackResult, Declaration, Error, Model, Successors, Threads, Worker};
 use tiebreak_c::*;
 
 use crate::errors::in_callback;
+use crate::view::ControlFlow;
 
 /// The fields of `tiebreak.native.Definition`.
 #[derive(FromPyObject)]
@@ -23,6 +24,9 @@ pub struct Definition {
     is_final: usize,
     failures: Vec<CString>,
     heuristics: Vec<(CString, usize)>,
+    threads: usize,
+    control_flow: Option<Py<ControlFlow>>,
+    prefer: Vec<u32>,
     context: usize,
     thread_safe: bool,
     label: Option<Py<PyAny>>,
@@ -97,12 +101,17 @@ impl AddressModel {
                 failure_count: failures.len(),
                 heuristics: heuristics.as_ptr(),
                 heuristic_count: heuristics.len(),
+                threads: transmute::<usize, tb_threads_fn>(given.threads),
+                preferred_threads: given.prefer.as_ptr(),
+                preferred_thread_count: given.prefer.len(),
                 thread_safe: Flag(given.thread_safe.into()),
                 ..Default::default()
             })?
         };
         Ok(Self {
-            model: model.also_from(given.initials),
+            model: model
+                .also_from(given.initials)
+                .with_control_flow(given.control_flow.map(|graph| graph.get().0.clone())),
             label: given.label,
             describe: given.describe,
         })
@@ -154,6 +163,10 @@ impl Worker for AddressWorker<'_> {
         arrival: Arrival<'_>,
     ) -> CallbackResult<f64> {
         explained(self.inner.estimate(index, state, arrival))
+    }
+
+    fn threads(&mut self, state: &[u8], out: &mut Threads) -> CallbackResult {
+        explained(self.inner.threads(state, out))
     }
 
     fn describe(&mut self, state: &[u8], text: &mut String) -> CallbackResult {

@@ -1,4 +1,4 @@
-//! Programs, from DVE files or from pickles.
+//! Programs, from DVE files, from Python threads or from pickles.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use tiebreak::Error;
-use tiebreak_models::{Backend, ProgramModel, Value, dve, program};
+use tiebreak_models::{Backend, ProgramModel, Value, dve, program, threaded};
 
 use crate::errors::to_python;
 use crate::model::Model;
@@ -55,6 +55,11 @@ impl Program {
         Self::new(py, backend, || program::Program::from_bytes(bytes))
     }
 
+    #[staticmethod]
+    fn from_draft(py: Python<'_>, text: &str, backend: &str) -> PyResult<Self> {
+        Self::new(py, backend, || threaded::Draft::from_json(text)?.into_program())
+    }
+
     fn to_bytes(&self) -> Vec<u8> {
         self.0.program().to_bytes()
     }
@@ -68,17 +73,31 @@ impl Program {
         BACKENDS.iter().find(|known| known.1 == backend).map_or("", |known| known.0)
     }
 
-    fn values<'py>(&self, py: Python<'py>, state: &[u8]) -> PyResult<Bound<'py, PyDict>> {
+    /// `words` has the Python values of those words that have one.
+    fn values<'py>(
+        &self,
+        state: &[u8],
+        words: &Bound<'py, PyDict>,
+    ) -> PyResult<Bound<'py, PyDict>> {
         let foreign = || PyValueError::new_err("the state is not one of this program's");
-        let values = PyDict::new(py);
+        let values = PyDict::new(words.py());
         for (name, value) in self.0.values(state).ok_or_else(foreign)? {
-            let value = match value {
-                Value::Integer(value) => value.into_py_any(py)?,
-                Value::Array(values) => values.into_py_any(py)?,
-                other => other.to_string().into_py_any(py)?,
-            };
-            values.set_item(name, value)?;
+            values.set_item(name, to_object(&value, words)?)?;
         }
         Ok(values)
+    }
+}
+
+fn to_object<'py>(value: &Value, words: &Bound<'py, PyDict>) -> PyResult<Bound<'py, PyAny>> {
+    let py = words.py();
+    match value {
+        Value::Integer(value) => value.into_bound_py_any(py),
+        Value::Array(values) => {
+            let values = values.iter().map(|value| to_object(value, words));
+            values.collect::<PyResult<Vec<_>>>()?.into_bound_py_any(py)
+        }
+        Value::Word(word) => words.get_item(word)?.map_or_else(|| word.into_bound_py_any(py), Ok),
+        Value::Location(name) => name.into_bound_py_any(py),
+        other => other.to_string().into_bound_py_any(py),
     }
 }

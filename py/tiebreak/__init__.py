@@ -20,18 +20,54 @@ from ._search import check, explore, replay
 from ._trace import Trace, TraceStep
 
 if TYPE_CHECKING:
-    from . import native
+    from . import native, subjects
+    from ._threads.program import Program
+    from ._threads.vocabulary import (
+        BoundedSemaphore,
+        Condition,
+        Event,
+        Int,
+        Lock,
+        Queue,
+        RLock,
+        Semaphore,
+        Thread,
+        atomic,
+        choose,
+        wait_until,
+    )
+    from ._view import ControlFlow, ThreadState
     from .native import NativeModel
 
 # These are imported when first used, so that the command line starts sooner.
-_LAZY = {"NativeModel": "native", "native": "native"}
+_LAZY = {
+    "native": ("native", "NativeModel"),
+    "subjects": ("subjects",),
+    "_view": ("ControlFlow", "ThreadState"),
+    "_threads.program": ("Program",),
+    "_threads.vocabulary": (
+        "BoundedSemaphore",
+        "Condition",
+        "Event",
+        "Int",
+        "Lock",
+        "Queue",
+        "RLock",
+        "Semaphore",
+        "Thread",
+        "atomic",
+        "choose",
+        "wait_until",
+    ),
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _LAZY:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = importlib.import_module(f".{_LAZY[name]}", __name__)
-    return module if name == _LAZY[name] else getattr(module, name)
+    for home, names in _LAZY.items():
+        if name in names:
+            module = importlib.import_module(f".{home}", __name__)
+            return globals().setdefault(name, module if name == home else getattr(module, name))
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
@@ -40,26 +76,42 @@ def __dir__() -> list[str]:
 
 __all__ = [
     "BaseModel",
+    "BoundedSemaphore",
+    "Condition",
+    "ControlFlow",
+    "Event",
     "Exploration",
     "Fail",
+    "Int",
     "Interrupted",
+    "Lock",
     "Model",
     "ModelError",
     "NativeModel",
+    "Program",
     "ProgramModel",
+    "Queue",
+    "RLock",
     "ReplayError",
     "Result",
+    "Semaphore",
     "Stats",
     "Step",
+    "Thread",
+    "ThreadState",
     "Trace",
     "TraceStep",
     "UsageError",
     "Verdict",
     "__version__",
+    "atomic",
     "check",
+    "choose",
     "explore",
     "get_include",
     "load",
     "native",
     "replay",
+    "subjects",
+    "wait_until",
 ]

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from . import _native
 from ._model import BaseModel, CompiledModel
 from ._native import UsageError
-from ._programs import Backend, Conditions, load_dve
+from ._programs import Backend, Conditions, load_dve, questions
 
 
 def get_include() -> str:
@@ -33,11 +33,11 @@ def load(
     always: Conditions | None = None,
     backend: Backend | None = None,
 ) -> BaseModel:
-    """Returns the model of a DVE file, a C plug-in or a Python file.
+    """Returns the model of a DVE file, a C plug-in, a Python file, or a subject as "piper(2,2,2)".
 
     A Python file defines `model`: a model, or a function that makes one from `params`. As for a
     script, its folder joins `sys.path`. A plug-in gets `params` as text. The other arguments are
-    for DVE.
+    for DVE and for a `Program`.
 
     Args:
         goal: An expression to make true.
@@ -47,16 +47,30 @@ def load(
         backend: "native" (default) compiles the model, and "interpreter" does not.
     """
     file, params = os.fsdecode(path), dict(params or {})
-    stem, suffix = os.path.splitext(file)
-    if suffix.lower() == ".dve":
+    if file.lower().endswith(".dve"):
         if params:
             raise UsageError(f"{file} is a DVE model, which takes no parameters")
-        return load_dve(file, goal, always, backend or "native")
-    with open(file, "rb"):
-        pass
+        return load_dve(file, *questions(goal, always), backend or "native")
+    model = _load_other(file, params)
     for name, value in {"goal": goal, "always": always, "backend": backend}.items():
         if value is not None:
-            raise UsageError(f"{name} is for a .dve file, and {file} is not one")
+            if not hasattr(model, "_asked"):
+                raise UsageError(
+                    f"{name} is for a .dve file or a tb.Program, and {file} is neither"
+                )
+            asked: BaseModel = model._asked(*questions(goal, always), backend or "native")
+            return asked
+    return model
+
+
+def _load_other(file: str, params: dict[str, object]) -> BaseModel:
+    stem, suffix = os.path.splitext(file)
+    if not os.path.isfile(file) and file.partition("(")[0].strip().isidentifier():
+        from ._scripts import load_subject
+
+        return load_subject(file, params)
+    with open(file, "rb"):
+        pass
     if suffix == ".py":
         from ._scripts import load_script
 

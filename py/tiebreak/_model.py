@@ -4,10 +4,13 @@ import contextlib
 import copy
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
 from . import _native
 from ._native import Fail, Step, UsageError
+
+if TYPE_CHECKING:
+    from ._view import ControlFlow, Status, ThreadState
 
 Predicate: TypeAlias = Callable[[Any], object]
 Heuristic: TypeAlias = Callable[[Any], float]
@@ -28,6 +31,10 @@ class BaseModel:
     """Anything that `check` can search: a `Model`, a `NativeModel`, or what `load` returns."""
 
     name: str
+
+    def _current(self) -> "BaseModel":
+        """The model to search, for one that is compiled when it is needed."""
+        return self
 
     def _engine(self) -> contextlib.AbstractContextManager[_native.Model]:
         """Lends the engine's form of the model for one call."""
@@ -80,6 +87,16 @@ def initial_states(initial: Any, initials: Iterable[Any] | None) -> list[Any]:
     return states
 
 
+def preferred(prefer: Iterable[int], control_flow: object) -> list[int]:
+    """Checks the arguments that declare threads."""
+    if control_flow is not None and not hasattr(control_flow, "_graph"):
+        raise TypeError(f"control_flow must be a tb.ControlFlow, not {control_flow!r}")
+    numbers = list(prefer) if isinstance(prefer, Iterable) else [prefer]
+    if not all(type(number) is int and 0 <= number < 2**31 for number in numbers):
+        raise TypeError(f"prefer must be the numbers of threads, not {prefer!r}")
+    return numbers
+
+
 def _require_function(role: str, callback: object) -> None:
     foreign = type(callback).__module__.partition(".")[0] in ("numba", "_cffi_backend", "ctypes")
     if foreign and not hasattr(callback, "py_func"):
@@ -103,6 +120,9 @@ class Model(BaseModel):
         failures: The properties that its `Fail` steps name.
         heuristic: Estimates the distance to a violation or goal; lower is closer. Of a dict of
             them, the first is the default.
+        threads: Gives each thread of a state, in order, as a `ThreadState` or just its status.
+        control_flow: The graph that the threads' locations lie in.
+        prefer: The numbers of the threads for "prefer-thread".
         order: "sorted" orders every state's successors by label and encoding. That always happens
             to a state that holds a set, so that seeds repeat under any PYTHONHASHSEED.
         name: Names the model in saved traces.
@@ -119,6 +139,9 @@ class Model(BaseModel):
         final: Predicate | None = None,
         failures: str | Iterable[str] = (),
         heuristic: Heuristic | Mapping[str, Heuristic] | None = None,
+        threads: "Callable[[Any], Iterable[ThreadState | Status]] | None" = None,
+        control_flow: "ControlFlow | None" = None,
+        prefer: Iterable[int] = (),
         order: Literal["model", "sorted"] = "model",
         name: str = "model",
     ) -> None:
@@ -143,6 +166,10 @@ class Model(BaseModel):
             )
         for key, estimate in self._heuristics.items():
             _require_function(f"the heuristic {key!r}", estimate)
+        if threads is not None:
+            _require_function("threads", threads)
+        self._threads, self._prefer = threads, preferred(prefer, control_flow)
+        self._control_flow = control_flow
         self._properties += [(key, "failure", None) for key in names(failures)]
         self._snapshot(initial_states(initial, initials))
         if isinstance(initials, (set, frozenset)):
@@ -164,6 +191,12 @@ class Model(BaseModel):
                 self._properties,
                 list(self._heuristics.items()),
                 self._always_sort,
+                (
+                    self._threads,
+                    self._prefer,
+                    self._control_flow._graph() if self._control_flow else None,
+                    self._control_flow._numbers if self._control_flow else {},
+                ),
             )
         )
 

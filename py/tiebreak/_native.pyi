@@ -7,11 +7,13 @@ from typing import Any, Literal, TypeAlias, final
 from .native import _Definition
 
 __all__ = [
+    "ADD_THREAD_ADDRESS",
     "EMIT_ADDRESS",
     "FAIL_ADDRESS",
     "OPTIONS",
     "VERSION",
     "Codec",
+    "ControlFlow",
     "Fail",
     "Failure",
     "Guard",
@@ -35,6 +37,7 @@ _Answer: TypeAlias = tuple[str, Trace | None, bool]
 
 VERSION: str
 OPTIONS: list[tuple[str, str, bool]]
+ADD_THREAD_ADDRESS: int
 EMIT_ADDRESS: int
 FAIL_ADDRESS: int
 
@@ -93,6 +96,11 @@ class Guard:
     def __call__(self, *arguments: object) -> bool: ...
 
 @final
+class ControlFlow:
+    def __new__(cls, facts: Sequence[tuple[str, Sequence[object]]]) -> ControlFlow: ...
+    def distance(self, heuristic: str, k: int, location: int, stack: Sequence[int]) -> float: ...
+
+@final
 class Model:
     @staticmethod
     def from_functions(
@@ -103,6 +111,7 @@ class Model:
         properties: Sequence[tuple[str, str, object]],
         heuristics: Sequence[tuple[str, object]],
         always_sort: bool,
+        view: tuple[object, Sequence[int], ControlFlow | None, dict[Any, int]],
     ) -> Model: ...
     @staticmethod
     def from_addresses(definition: _Definition) -> Model: ...
@@ -121,10 +130,12 @@ class Program:
     ) -> Program: ...
     @staticmethod
     def from_bytes(bytes: bytes, backend: str) -> Program: ...
+    @staticmethod
+    def from_draft(text: str, backend: str) -> Program: ...
     def to_bytes(self) -> bytes: ...
     def model(self) -> Model: ...
     def backend(self) -> Literal["native", "interpreter"]: ...
-    def values(self, state: bytes) -> dict[str, Any]: ...
+    def values(self, state: bytes, words: dict[str, Any]) -> dict[str, Any]: ...
 
 @final
 class Trace:

@@ -11,13 +11,19 @@ Conditions: TypeAlias = str | Iterable[str] | Mapping[str, str]
 
 
 class ProgramModel(CompiledModel):
-    """A program, such as `load` makes from a DVE file. A pickle holds all of it.
+    """A program, from a DVE file or a `Program`. A pickle holds all of it.
 
-    A state in its traces is a dict of each process's location and each variable's value.
+    A state in its traces is a dict of each thread's location and each variable's value.
     """
 
-    def __init__(self, program: _native.Program, backend: Backend) -> None:
+    def __init__(
+        self,
+        program: _native.Program,
+        backend: Backend,
+        members: Mapping[str, object] | None = None,
+    ) -> None:
         super().__init__(program.model())
+        self._members = dict(members or {})
         self._program, self._wanted_backend = program, backend
 
     @property
@@ -26,25 +32,31 @@ class ProgramModel(CompiledModel):
         return self._program.backend()
 
     def _decode(self, state: bytes) -> dict[str, Any]:
-        return self._program.values(state)
+        return self._program.values(state, {"False": False, "True": True} | self._members)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _from_bytes, (self._program.to_bytes(), self._wanted_backend)
+        import cloudpickle
+
+        # The other process may be unable to import the enums.
+        members = cloudpickle.dumps(self._members)
+        return _from_bytes, (self._program.to_bytes(), self._wanted_backend, members)
 
 
-def _from_bytes(program: bytes, backend: Backend) -> ProgramModel:
-    return ProgramModel(_native.Program.from_bytes(program, backend), backend)
+def _from_bytes(program: bytes, backend: Backend, members: bytes) -> ProgramModel:
+    import pickle
+
+    return ProgramModel(
+        _native.Program.from_bytes(program, backend), backend, pickle.loads(members)
+    )
 
 
 def _expression(role: str, given: object) -> str:
     if not isinstance(given, str):
-        raise TypeError(f'{role} must be a DVE expression in a str, as "x > 1", not {given!r}')
+        raise TypeError(f'{role} must be an expression in a str, as "x > 1", not {given!r}')
     return given
 
 
-def load_dve(
-    file: str, goal: str | None, always: Conditions | None, backend: Backend
-) -> ProgramModel:
+def questions(goal: str | None, always: Conditions | None) -> tuple[str | None, dict[str, str]]:
     if isinstance(always, Mapping):
         invariants = {name: _expression("always", text) for name, text in always.items()}
     else:
@@ -52,6 +64,10 @@ def load_dve(
         given: Any = always if several else [] if always is None else [always]
         texts = [_expression("always", text) for text in given]
         invariants = {" ".join(text.split()): text for text in texts}
-    goal = None if goal is None else _expression("goal", goal)
-    program = _native.Program.from_dve(file, goal, list(invariants.items()), backend)
-    return ProgramModel(program, backend)
+    return None if goal is None else _expression("goal", goal), invariants
+
+
+def load_dve(file: str, goal: str | None, always: dict[str, str], backend: Backend) -> ProgramModel:
+    return ProgramModel(
+        _native.Program.from_dve(file, goal, list(always.items()), backend), backend
+    )

@@ -4,7 +4,7 @@ import contextlib
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, Literal, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
 from . import _native
 from ._errors import Interrupted, ModelError
@@ -13,6 +13,9 @@ from ._native import UsageError
 from ._progress import Progress, reporter
 from ._results import Exploration, Result, exploration_from, result_from, stats_from
 from ._trace import Trace
+
+if TYPE_CHECKING:
+    from ._threads.vocabulary import Thread
 
 Strategy = Literal["bfs", "dfs", "rdfs", "walk", "gds", "rgds", "nbest", "astar", "idastar"]
 
@@ -30,18 +33,27 @@ def settings_from(arguments: Mapping[str, Any]) -> list[tuple[str, str]]:
         value = arguments.get(name)
         if value is not None:
             values = names(value) if name == "properties" else [value]
+            if name == "prefer":
+                is_one = isinstance(value, (str, int)) or hasattr(value, "name")
+                values = [getattr(each, "name", each) for each in ([value] if is_one else value)]
             if not values:
-                raise UsageError("nothing to check: properties is empty")
+                raise UsageError(
+                    f"nothing to {'prefer' if name == 'prefer' else 'check'}: {name} is empty"
+                )
             settings += [(name, str(item)) for item in values]
     return settings
+
+
+def _current(model: BaseModel) -> BaseModel:
+    if not isinstance(model, BaseModel):
+        hint = ": pass tb.load(path)" if isinstance(model, (str, os.PathLike)) else ""
+        raise TypeError(f"expected a model, such as a tb.Model, not {model!r}{hint}")
+    return model._current()
 
 
 @contextlib.contextmanager
 def _engine(model: BaseModel) -> Iterator[_native.Model]:
     """Lends the engine's form of `model`, and gives its failures their Python form."""
-    if not isinstance(model, BaseModel):
-        hint = ": pass tb.load(path)" if isinstance(model, (str, os.PathLike)) else ""
-        raise TypeError(f"expected a model, such as a tb.Model, not {model!r}{hint}")
     try:
         with model._engine() as engine:
             yield engine
@@ -84,6 +96,9 @@ def check(
     workers: int | Literal["all"] = 1,
     parallel: Literal["race", "shared"] | None = None,
     heuristic: str | Heuristic | None = None,
+    prefer: "str | int | Thread | Iterable[str | int | Thread] | None" = None,
+    history: int | None = None,
+    k: int | None = None,
     ties: Literal["oldest", "newest", "key", "uniform", "siblings"] | None = None,
     n: int | None = None,
     weight: float | None = None,
@@ -102,13 +117,18 @@ def check(
     """Searches `model` for a violation or goal.
 
     Args:
-        strategy: "rgds" if the model has a heuristic, and otherwise "rdfs".
+        strategy: "rgds" if there is a heuristic, and otherwise "rdfs".
         seed: Drawn if not given, and always reported.
         workers: How many search at once. Unless this Python is free-threaded, Python callbacks
             race in processes, and cannot share a search.
         parallel: Whether workers "race", each with its own seed, or fill one "shared" table. By
             default "bfs" shares and the others race.
-        heuristic: The name of one of the model's, or a function for a `Model`.
+        heuristic: The name of one of the model's, or a function for a `Model`. A model that shows
+            its threads also has "most-blocked", "prefer-thread", "interleaving",
+            "minimize-preemption", "fsm", "efsm" and "efca".
+        prefer: The threads for "prefer-thread", by name or number.
+        history: How many recent steps "interleaving" looks at; 10 by default.
+        k: How many return addresses "efsm" keeps; 1 by default.
         ties: For "gds", "oldest" or "newest". For "rgds", "key", "uniform" or "siblings".
         n: How many of the best states "nbest" chooses from; 4 by default.
         weight: The factor on the estimate in "astar" and "idastar".
@@ -130,11 +150,12 @@ def check(
         ModelError: A callback failed. The error has the path to the failure.
         Interrupted: Ctrl-C. The error has the partial result.
     """
+    model = _current(model)
     if minimize is not None:
         raise UsageError(f'minimize must be None, not {minimize!r}: for short traces use "bfs"')
     if callable(heuristic):
         if not isinstance(model, Model):
-            raise TypeError("a native model's heuristic must be one of its own, by name")
+            raise TypeError("only a tb.Model takes a function as its heuristic: give a name")
         model, heuristic = model._guided_by(heuristic), None
     settings = settings_from(locals())
     cancelled = _test_of(cancel)
@@ -164,6 +185,7 @@ def explore(
 
     The arguments and errors are those of `check`.
     """
+    model = _current(model)
     settings = settings_from(locals())
     cancelled = _test_of(cancel)
     with _engine(model) as engine, reporter(progress) as report:
@@ -183,6 +205,7 @@ def replay(model: BaseModel, trace: Trace | str | os.PathLike[str]) -> Result:
     """
     if not isinstance(trace, (Trace, str, os.PathLike)):
         raise TypeError(f"expected a trace or the path of a saved one, not {trace!r}")
+    model = _current(model)
     saved = trace if isinstance(trace, Trace) else Trace.load(trace)
     with _engine(model) as engine:
         outcome, replayed, interrupted = _native.replay(engine, saved._trace, None)

@@ -45,7 +45,10 @@ def _parser() -> argparse.ArgumentParser:
             name, help=purpose, description=purpose, epilog=_EPILOG, allow_abbrev=False
         )
         add = command.add_argument
-        add("model", help="a .dve file, a C plug-in, or a .py file that defines `model`")
+        add(
+            "model",
+            help="a .dve file, a C plug-in, a .py file with `model`, or a subject: 'clean(1,1,1)'",
+        )
         add(
             "-p",
             "--param",
@@ -61,13 +64,13 @@ def _parser() -> argparse.ArgumentParser:
                 action="append",
                 default=[],
                 metavar="EXPR",
-                help="for DVE: a condition to reach",
+                help="for a program: a condition to reach",
             )
             add(
                 "--always",
                 action="append",
                 metavar="EXPR",
-                help="for DVE: an invariant; it can be given several times",
+                help="for a program: an invariant; it can be given several times",
             )
             add(
                 "--save", metavar="FILE", help="write the trace to a violation or a failed callback"
@@ -80,7 +83,9 @@ def _parser() -> argparse.ArgumentParser:
         for option, text, explores in OPTIONS:
             if explores or name == "check":
                 add(
-                    _flag(option), action="append" if option == "properties" else "store", help=text
+                    _flag(option),
+                    action="append" if option in ("properties", "prefer") else "store",
+                    help=text,
                 )
     return parser
 
@@ -92,7 +97,7 @@ def _load(arguments: argparse.Namespace) -> tb.BaseModel:
         if not equals:
             raise tb.UsageError(f"a parameter must be NAME=VALUE, not {param!r}")
         params[name] = value
-        if arguments.model.endswith(".py"):
+        if arguments.model.endswith((".py", ")")) or arguments.model.isidentifier():
             with contextlib.suppress(ValueError, SyntaxError):
                 params[name] = ast.literal_eval(value)
     goal, *more_goals = getattr(arguments, "goal", []) or [None]
@@ -123,8 +128,10 @@ def _replay(model: tb.BaseModel, arguments: argparse.Namespace) -> tb.Result:
     try:
         return tb.replay(model, trace)
     except tb.UsageError as error:
-        if isinstance(model, tb.ProgramModel) and not isinstance(error, tb.ReplayError):
-            raise tb.UsageError(f"{error}. Give the --goal or --always of the search") from None
+        if str(error).startswith("unknown property") and isinstance(
+            model._current(), tb.ProgramModel
+        ):
+            raise tb.UsageError(f"{error}\ngive the --goal or --always of the search") from None
         raise
 
 

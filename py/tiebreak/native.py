@@ -5,6 +5,7 @@ The signatures are those of `tiebreak.h`. Every callback returns True if it succ
     successors(context, state, size, out)
     predicate(context, state, size, holds)             stores its answer in holds[0]
     heuristic(context, state, size, arrival, estimate) stores its answer in estimate[0]
+    threads(context, state, size, out)                 calls add_thread for each thread
 """
 
 import contextlib
@@ -15,14 +16,31 @@ from ctypes import POINTER, c_bool, c_double, c_int32, c_size_t, c_uint8, c_uint
 from typing import Any, NamedTuple
 
 from . import _native
-from ._model import MISSING, CompiledModel, initial_states, named, names
+from ._model import MISSING, CompiledModel, initial_states, named, names, preferred
+from ._view import ControlFlow
 
-__all__ = ["HEURISTIC", "NO_THREAD", "PREDICATE", "SUCCESSORS", "NativeModel", "emit", "fail"]
+__all__ = [
+    "BLOCKED",
+    "ENABLED",
+    "FINISHED",
+    "HEURISTIC",
+    "NO_THREAD",
+    "PREDICATE",
+    "SUCCESSORS",
+    "THREADS",
+    "UNSTARTED",
+    "NativeModel",
+    "add_thread",
+    "emit",
+    "fail",
+]
 
 NO_THREAD = -1
+UNSTARTED, ENABLED, BLOCKED, FINISHED = range(4)
 
 _STATE = (c_void_p, POINTER(c_uint8), c_size_t)
 SUCCESSORS = ctypes.CFUNCTYPE(c_bool, *_STATE, c_void_p)
+THREADS = ctypes.CFUNCTYPE(c_bool, *_STATE, c_void_p)
 PREDICATE = ctypes.CFUNCTYPE(c_bool, *_STATE, POINTER(c_bool))
 HEURISTIC = ctypes.CFUNCTYPE(c_bool, *_STATE, c_void_p, POINTER(c_double))
 
@@ -31,6 +49,10 @@ emit = ctypes.CFUNCTYPE(c_bool, c_void_p, c_void_p, c_size_t, *_STEP)(_native.EM
 """emit(out, state, size, action, thread, cost) is `tb_emit_step`. numba can compile calls to it."""
 fail = ctypes.CFUNCTYPE(c_bool, c_void_p, c_void_p, *_STEP)(_native.FAIL_ADDRESS)
 """fail(out, property, action, thread, cost) is `tb_fail`; `property` is a C string."""
+add_thread = ctypes.CFUNCTYPE(c_bool, c_void_p, c_uint32, c_uint32, c_void_p, c_size_t)(
+    _native.ADD_THREAD_ADDRESS
+)
+"""add_thread(out, status, location, stack, depth) is `tb_add_thread`."""
 
 
 class _Definition(NamedTuple):
@@ -43,6 +65,9 @@ class _Definition(NamedTuple):
     is_final: int
     failures: list[str]
     heuristics: list[tuple[str, int]]
+    threads: int
+    control_flow: _native.ControlFlow | None
+    prefer: list[int]
     context: int
     thread_safe: bool
     label: Callable[[bytes, int], object] | None
@@ -57,6 +82,7 @@ class NativeModel(CompiledModel):
 
     Args:
         initial: Bytes, or anything with a buffer, such as a numpy array or a ctypes struct.
+        control_flow: Its locations are the numbers that `threads` gives.
         variable_size: Whether states may differ in size from the first.
         context: The address, or the ctypes or cffi pointer, that every callback gets first.
         thread_safe: Whether callbacks may run on several threads at once.
@@ -75,6 +101,9 @@ class NativeModel(CompiledModel):
         final: object = None,
         failures: str | Iterable[str] = (),
         heuristic: object | Mapping[str, object] = None,
+        threads: object = None,
+        control_flow: ControlFlow | None = None,
+        prefer: Iterable[int] = (),
         variable_size: bool = False,
         context: object = None,
         thread_safe: bool = False,
@@ -97,6 +126,9 @@ class NativeModel(CompiledModel):
             is_final=self._address("final", final),
             failures=names(failures),
             heuristics=[(key, self._address(key, guess)) for key, guess in heuristics.items()],
+            threads=self._address("threads", threads),
+            prefer=preferred(prefer, control_flow),
+            control_flow=control_flow._graph(as_numbered=True) if control_flow else None,
             context=self._address("context", context),
             thread_safe=thread_safe,
             label=label,

@@ -5,7 +5,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::{Annotation, Arrival, Declaration, Model, Step, Successors, Worker};
 use crate::error::panic_message;
-use crate::{CallbackError, CallbackResult, Error, Interrupt, ModelError, Reason};
+use crate::guidance::Detail;
+use crate::{CallbackError, CallbackResult, Error, Interrupt, ModelError, Reason, Threads};
 
 /// Why a callback's work cannot be used.
 pub(crate) enum Fault {
@@ -66,12 +67,15 @@ fn panicked(panic: Box<dyn Any + Send>) -> Fault {
 pub(crate) struct Caller<'m> {
     worker: Box<dyn Worker + 'm>,
     pub declaration: &'m Declaration,
+    threads: Threads,
 }
 
 impl<'m> Caller<'m> {
     pub fn new(model: &'m dyn Model) -> Result<Self, Error> {
         match guard(|| model.worker()).map_err(|fault| fault.by("starting a worker")) {
-            Ok(worker) => Ok(Self { worker, declaration: model.declaration() }),
+            Ok(worker) => {
+                Ok(Self { worker, declaration: model.declaration(), threads: Threads::default() })
+            }
             Err(Fault::Failed(error)) => Err(error.into()),
             Err(Fault::Stopped(_)) => {
                 let message = "starting a worker was interrupted".into();
@@ -117,6 +121,20 @@ impl<'m> Caller<'m> {
             Err(fault) => fault,
         };
         Err(fault.by_named("heuristic", &self.declaration.heuristics[heuristic].name))
+    }
+
+    pub fn threads(&mut self, state: &[u8], detail: Detail) -> Result<&Threads, Fault> {
+        self.threads.reset(detail);
+        let named = |fault: Fault| fault.by("the threads callback");
+        guard(|| self.worker.threads(state, &mut self.threads)).map_err(named)?;
+        let graph =
+            self.declaration.threads.control_flow.as_ref().filter(|_| detail == Detail::Locations);
+        match graph.and_then(|graph| self.threads.stray_location(graph.locations())) {
+            Some(stray) => Err(named(Fault::broke(format!(
+                "gave location {stray}, which the control flow lacks"
+            )))),
+            None => Ok(&self.threads),
+        }
     }
 
     pub fn annotate(

@@ -1,7 +1,7 @@
 //! The facts about a model that hold for all of its states.
 
-use crate::Error;
 use crate::names::named_enum;
+use crate::{Error, ThreadView};
 
 /// The largest state, in bytes.
 pub(crate) const MAX_STATE_LEN: usize = 1 << 30;
@@ -20,6 +20,8 @@ pub struct Declaration {
     pub checked_on_request: Vec<String>,
     /// The first is the default.
     pub heuristics: Vec<Heuristic>,
+    /// What it shows of its threads, for the heuristics that Tiebreak brings.
+    pub threads: ThreadView,
     /// Why only one [`Worker`](crate::Worker) may exist at a time, if that is so. A search that
     /// was asked for more passes this on to its user.
     pub single_worker: Option<String>,
@@ -36,6 +38,7 @@ impl Declaration {
             properties: Vec::new(),
             checked_on_request: Vec::new(),
             heuristics: Vec::new(),
+            threads: ThreadView::default(),
             single_worker: None,
             unshareable: None,
         }

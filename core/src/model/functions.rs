@@ -7,7 +7,7 @@ use bytemuck::Pod;
 
 use super::{Arrival, Declaration, Heuristic, Model, Property, PropertyKind};
 use super::{Step, Successors, Worker};
-use crate::CallbackResult;
+use crate::{CallbackResult, ControlFlow, Threads};
 
 /// A value that can be a state of an [`FnModel`]. Integers, arrays and vectors of plain data, and
 /// strings are states already.
@@ -113,6 +113,7 @@ impl<S: State> Steps<'_, S> {
 
 type Expand<'a, S> = Box<dyn Fn(&S, &mut Steps<'_, S>) + Sync + 'a>;
 type Predicate<'a, S> = Box<dyn Fn(&S) -> bool + Sync + 'a>;
+type ShowThreads<'a, S> = Box<dyn Fn(&S, &mut Threads) + Sync + 'a>;
 type Estimate<'a, S> = Box<dyn Fn(&S, Arrival<'_>) -> f64 + Sync + 'a>;
 
 /// A model made of closures. States are described by their `Debug` text.
@@ -142,6 +143,7 @@ pub struct FnModel<'a, S> {
     expand: Expand<'a, S>,
     predicates: Vec<Predicate<'a, S>>,
     estimates: Vec<Estimate<'a, S>>,
+    threads: Option<ShowThreads<'a, S>>,
 }
 
 impl<'a, S: State> FnModel<'a, S> {
@@ -153,6 +155,7 @@ impl<'a, S: State> FnModel<'a, S> {
             expand: Box::new(successors),
             predicates: Vec::new(),
             estimates: Vec::new(),
+            threads: None,
         }
     }
 
@@ -210,6 +213,19 @@ impl<'a, S: State> FnModel<'a, S> {
         self
     }
 
+    /// Offers the thread view: `show` pushes every thread of a state.
+    pub fn threads(mut self, show: impl Fn(&S, &mut Threads) + Sync + 'a) -> Self {
+        self.declaration.threads.is_offered = true;
+        self.threads = Some(Box::new(show));
+        self
+    }
+
+    /// Declares the graph that the threads' locations lie in.
+    pub fn control_flow(mut self, graph: ControlFlow) -> Self {
+        self.declaration.threads.control_flow = Some(graph.into());
+        self
+    }
+
     fn property(mut self, property: Property, holds: impl Fn(&S) -> bool + Sync + 'a) -> Self {
         self.declaration.properties.push(property);
         self.predicates.push(Box::new(holds));
@@ -253,6 +269,11 @@ impl<S: State> Worker for FnWorker<'_, '_, S> {
         arrival: Arrival<'_>,
     ) -> CallbackResult<f64> {
         Ok(self.0.estimates[index](&S::decode(state), arrival))
+    }
+
+    fn threads(&mut self, state: &[u8], out: &mut Threads) -> CallbackResult {
+        self.0.threads.iter().for_each(|show| show(&S::decode(state), out));
+        Ok(())
     }
 
     fn describe(&mut self, state: &[u8], text: &mut String) -> CallbackResult {

@@ -12,7 +12,7 @@ pub use functions::{FnModel, State, Steps};
 pub use step::{Annotation, Step};
 pub use successors::Successors;
 
-use crate::CallbackResult;
+use crate::{CallbackResult, Threads};
 
 /// A state space. The model is the part that all workers share; each makes its own [`Worker`]
 /// for the callbacks. [`FnModel`] implements both from closures.
@@ -93,6 +93,12 @@ pub trait Worker: Send {
     ) -> CallbackResult<f64> {
         let _ = (heuristic, state, arrival);
         Err("the model declares it but does not implement `estimate`".into())
+    }
+
+    /// Pushes every thread of `state`, if the model [offers](crate::ThreadView::is_offered) that.
+    fn threads(&mut self, state: &[u8], out: &mut Threads) -> CallbackResult {
+        let _ = (state, out);
+        Err("the model declares it but does not implement `threads`".into())
     }
 
     /// Appends a text for `state`, by default its bytes in hexadecimal. Saved traces name states

@@ -15,7 +15,7 @@ named_enum! {
     /// Which state a search expands next.
     #[non_exhaustive]
     pub enum Strategy("strategy") {
-        /// The oldest. Finds a shortest trace to the property that it reports.
+        /// The oldest. Finds a shortest trace, unless `queue_bound` drops a state.
         Bfs = "bfs",
         /// Depth first, with successors in the model's order.
         Dfs = "dfs",
@@ -142,7 +142,7 @@ macro_rules! options {
 }
 
 options! {
-    /// bfs, dfs, rdfs, walk, gds, rgds, nbest, astar or idastar. Default: rgds if the model has a
+    /// bfs, dfs, rdfs, walk, gds, rgds, nbest, astar or idastar. Default: rgds if there is a
     /// heuristic, and otherwise rdfs.
     strategy: Strategy,
     /// The seed of all random choices. Default: a new one, which the result reports.
@@ -152,8 +152,16 @@ options! {
     /// Whether workers race, each with its own seed and store, or share one search. Default:
     /// shared for bfs, and otherwise race.
     parallel: Parallel,
-    /// The name of the heuristic to use. Default: the model's first.
+    /// The name of the heuristic to use. Default: the model's first. A model that shows its threads
+    /// also has most-blocked, prefer-thread, interleaving, minimize-preemption, fsm, efsm and efca.
     heuristic: String,
+    /// A thread for prefer-thread, by name or number; it can be given several times. Default: the
+    /// model's own choice.
+    prefer: Vec<String>,
+    /// How many recent steps interleaving looks at. Default: 10.
+    history: usize,
+    /// How many return addresses efsm keeps. Default: 1.
+    k: usize,
     /// Among equal estimates: oldest (default) or newest for gds; key (default), uniform or
     /// siblings for rgds.
     ties: Ties,

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use super::text::EXPLORE_OPTIONS;
 use super::{Options, Parallel, Strategy, Ties};
-use crate::{Declaration, Error, PropertyKind, random};
+use crate::guidance::Guide;
+use crate::{Declaration, Error, PropertyKind, ThreadHeuristic, random};
 
 const MAX_WORKERS: usize = 4096;
 
@@ -17,7 +18,7 @@ pub(crate) struct Plan {
     pub workers: usize,
     /// Whether several workers fill one store.
     pub shared: bool,
-    pub heuristic: Option<usize>,
+    pub heuristic: Option<Guide>,
     /// The invariants and goals to check, each with the answer that violates it.
     pub state_properties: Vec<(usize, bool)>,
     pub deadlock_properties: Vec<usize>,
@@ -33,11 +34,11 @@ fn require(holds: bool, message: impl FnOnce() -> String) -> Result<(), Error> {
 
 impl Plan {
     pub fn check(declaration: &Declaration, options: &Options) -> Result<Self, Error> {
-        let guided = !declaration.heuristics.is_empty();
+        let guided = !declaration.heuristics.is_empty() || options.heuristic.is_some();
         let default = if guided { Strategy::Rgds } else { Strategy::Rdfs };
         let mut plan = Self::new(declaration, options, options.strategy.unwrap_or(default))?;
-        plan.choose_heuristic(declaration)?;
         plan.choose_properties(declaration)?;
+        plan.choose_heuristic(declaration)?;
         Ok(plan)
     }
 
@@ -72,6 +73,16 @@ impl Plan {
             self.notes.push(format!("ran 1 of {} workers: {why}", self.workers));
         }
         (self.workers, self.shared) = (1, false);
+    }
+
+    /// A note on the properties that a proof does not cover, if there are any.
+    pub fn left_out(&self, declaration: &Declaration) -> Option<String> {
+        const SHOWN: usize = 5;
+        let names = declaration.properties.iter().map(|property| &*property.name);
+        let left_out: Vec<_> = names.filter(|name| !self.selects(name)).collect();
+        let more = if left_out.len() > SHOWN { ", and more" } else { "" };
+        let shown: Vec<_> = left_out.iter().take(SHOWN).map(|name| format!("{name:?}")).collect();
+        (!shown.is_empty()).then(|| format!("not checked: {}{more}", shown.join(", ")))
     }
 
     fn selects(&self, name: &str) -> bool {
@@ -119,27 +130,39 @@ impl Plan {
 
     fn choose_heuristic(&mut self, declaration: &Declaration) -> Result<(), Error> {
         use Strategy::*;
-        let names = || declaration.heuristics.iter().map(|heuristic| &*heuristic.name);
-        let chosen = match self.options.heuristic.as_deref() {
-            None => names().next().map(|_| 0),
-            Some(name) => {
-                let place = names().position(|known| known == name);
-                Some(place.ok_or_else(|| Error::unknown("heuristic", name, names()))?)
-            }
-        };
-        let strategy = self.strategy;
+        let (strategy, given) = (self.strategy, self.options.heuristic.take());
+        let first = declaration.heuristics.first().map(|heuristic| heuristic.name.clone());
+        let name = given.clone().or(first);
+        let is_checked = |property: &str| self.selects(property);
+        let guide = name
+            .as_ref()
+            .map(|name| Guide::named(name, declaration, &self.options, &is_checked))
+            .transpose()?;
+        let Options { prefer, history, k, .. } = &self.options;
+        for (option, is_set, owner) in [
+            ("prefer", prefer.is_some(), ThreadHeuristic::PreferThread),
+            ("history", history.is_some(), ThreadHeuristic::Interleaving),
+            ("k", k.is_some(), ThreadHeuristic::Efsm),
+        ] {
+            let fits = !is_set || name.as_deref() == Some(owner.name());
+            require(fits, || format!("{option} is for the heuristic {owner}"))?;
+        }
         if matches!(strategy, Bfs | Dfs | Rdfs | Walk) {
-            if let Some(name) = self.options.heuristic.take() {
-                self.notes
-                    .push(format!("{strategy} uses no heuristic, so {name:?} was not called"));
-            }
+            (self.options.prefer, self.options.history, self.options.k) = (None, None, None);
+            let unused = |name| format!("{strategy} uses no heuristic, so {name:?} was not called");
+            self.notes.extend(given.map(unused));
             return Ok(());
         }
-        require(chosen.is_some() || matches!(strategy, Astar | Idastar), || {
-            format!("{strategy} needs a heuristic, and the model has none: add one, or use rdfs")
+        require(guide.is_some() || matches!(strategy, Astar | Idastar), || {
+            let names: Vec<_> = ThreadHeuristic::ALL.iter().map(|known| known.name()).collect();
+            match declaration.threads.is_offered {
+                true => format!("{strategy} needs a heuristic: choose from {}", names.join(", ")),
+                false => format!(
+                    "{strategy} needs a heuristic, and the model has none: add one, or use rdfs"
+                ),
+            }
         })?;
-        self.heuristic = chosen;
-        self.options.heuristic = chosen.map(|index| declaration.heuristics[index].name.clone());
+        (self.heuristic, self.options.heuristic) = (guide, name);
         Ok(())
     }
 

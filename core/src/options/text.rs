@@ -32,7 +32,7 @@ pub static OPTIONS: LazyLock<Vec<OptionInfo>> = LazyLock::new(|| {
 });
 
 impl Options {
-    /// Sets an option from text. Each call for `properties` adds one name.
+    /// Sets an option from text. Each call for `properties` or `prefer` adds one name.
     ///
     /// ```
     /// let mut options = tiebreak::Options::new();

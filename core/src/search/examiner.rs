@@ -40,12 +40,13 @@ pub(super) struct Examiner<'m> {
     pub caller: Caller<'m>,
     pub plan: Arc<Plan>,
     pub watch: Watch,
-    saw_unchecked_failure: bool,
+    /// The first property that a step failed with, and that was not being checked.
+    pub unchecked_failure: Option<String>,
 }
 
 impl<'m> Examiner<'m> {
     pub fn new(caller: Caller<'m>, plan: &Arc<Plan>, watch: Watch) -> Self {
-        Self { caller, plan: plan.clone(), watch, saw_unchecked_failure: false }
+        Self { caller, plan: plan.clone(), watch, unchecked_failure: None }
     }
 
     pub fn new_batch(&self, account: &Account) -> Successors {
@@ -57,7 +58,7 @@ impl<'m> Examiner<'m> {
     }
 
     pub fn memo_len(&self) -> usize {
-        self.plan.heuristic.map_or(0, |index| self.caller.declaration.heuristics[index].memo_len)
+        self.plan.heuristic.as_ref().map_or(0, |guide| guide.memo_len(self.caller.declaration))
     }
 
     pub fn initial_states(&mut self, batch: &mut Successors) -> Result<(), Fault> {
@@ -112,7 +113,10 @@ impl<'m> Examiner<'m> {
     /// The cheapest step of the last expansion that fails with a checked property, and its cost.
     pub fn cheapest_failure(&mut self, batch: &Successors) -> Option<(Property, f64)> {
         let checked = |name: &str| self.plan.checks_failure(name);
-        self.saw_unchecked_failure |= batch.failing().iter().any(|step| !checked(&step.property));
+        if self.unchecked_failure.is_none() {
+            let unchecked = batch.failing().iter().find(|step| !checked(&step.property));
+            self.unchecked_failure = unchecked.map(|step| step.property.clone());
+        }
         let failing = batch.failing().iter().filter(|step| checked(&step.property));
         let cheapest = failing.min_by(|a, b| a.step.cost().total_cmp(&b.step.cost()))?;
         Some((Property::new(&cheapest.property, PropertyKind::Failure), cheapest.step.cost()))
@@ -121,15 +125,15 @@ impl<'m> Examiner<'m> {
     /// The estimate of `state`, or 0 if the search has no heuristic.
     #[inline(always)]
     pub fn estimate(&mut self, state: &[u8], arrival: Arrival<'_>) -> Result<f64, Fault> {
-        let Some(heuristic) = self.plan.heuristic else { return Ok(0.0) };
+        let Some(guide) = &self.plan.heuristic else { return Ok(0.0) };
         self.watch.poll()?;
-        self.caller.estimate(heuristic, state, arrival)
+        guide.estimate(&mut self.caller, state, arrival)
     }
 
     /// The ending of a search that has seen every state.
     pub fn exhausted(&self) -> Halt {
         let accepted = self.plan.exploring || self.plan.options.on_error == Some(OnError::Prune);
-        if self.saw_unchecked_failure && !accepted {
+        if self.unchecked_failure.is_some() && !accepted {
             return Reason::UncheckedFailure.into();
         }
         Halt::Exhausted

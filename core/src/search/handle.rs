@@ -212,6 +212,7 @@ impl<'m> Search<'m> {
             notes
                 .push(format!("ran {workers} of {asked} workers: the system refused more threads"));
         }
+        let unchecked = self.trials.iter().find_map(|t| t.examiner.unchecked_failure.clone());
         let Decision { end: End { halt, path, levels }, mut caller, options, stats } =
             self.decide(total_stats)?;
 
@@ -229,7 +230,16 @@ impl<'m> Search<'m> {
             Err(error.into())
         };
         let end = match halt {
-            Halt::Exhausted => Ok(None),
+            Halt::Exhausted => {
+                notes.extend(self.plan.left_out(self.model.declaration()));
+                Ok(None)
+            }
+            Halt::Stopped(reason @ Reason::UncheckedFailure) => {
+                let fix =
+                    |name| format!("a step fails with {name:?}: give that as properties to see it");
+                notes.extend(unchecked.map(fix));
+                Err(reason)
+            }
             Halt::Stopped(reason) => Err(reason),
             Halt::Panicked(message) => return Err(Error::Internal(*message)),
             Halt::Failed(mut error) => {

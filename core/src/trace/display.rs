@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::{Trace, TraceStep};
+use crate::PropertyKind;
 
 /// One line for each step. With a precision, as in `{:.20}`, only that many steps are shown, half
 /// from each end. Control characters in the model's texts are escaped.
@@ -26,7 +27,7 @@ impl fmt::Display for Trace {
         let names = widest(&name).clamp(5, if sources == 0 { 48 } else { 72 });
 
         let start = if sources == 0 { format!("{:names$}", "start") } else { "start".into() };
-        write!(f, "{:>digits$}  {start}  {}", 0, printable(self.initial().description))?;
+        write!(f, "{:>digits$}  {start}  {}", 0, brief(self.initial().description))?;
         for index in visible() {
             if index == hidden.end && !hidden.is_empty() {
                 write!(f, "\n{:digits$}  ... {} steps ...", "", hidden.len())?;
@@ -35,7 +36,14 @@ impl fmt::Display for Trace {
             let line = format!("{source:sources$}{:names$}  {}", name(index), printable(&result));
             write!(f, "\n{:>digits$}  {}", index + 1, line.trim_end())?;
         }
-        Ok(())
+        // Steps that show only their changes would leave the reader to work out who is stuck where.
+        let is_deadlock = self.property().is_some_and(|p| p.kind == PropertyKind::Deadlock);
+        match self.steps().next_back().filter(|last| is_deadlock && last.changes.is_some()) {
+            Some(TraceStep { state: Some(state), .. }) => {
+                write!(f, "\n{:digits$}  stuck  {}", "", brief(state.description))
+            }
+            _ => Ok(()),
+        }
     }
 }
 
@@ -49,6 +57,14 @@ impl Trace {
             TraceStep { changes: Some(cause), .. } => format!("fails: {property}: {cause}"),
             TraceStep { .. } => format!("fails: {property}"),
         }
+    }
+}
+
+fn brief(description: &str) -> String {
+    const MAX_LEN: usize = 4000;
+    match description.char_indices().nth(MAX_LEN) {
+        Some((end, _)) => printable(&description[..end]) + "...",
+        None => printable(description),
     }
 }
 

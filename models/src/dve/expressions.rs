@@ -131,7 +131,7 @@ impl Context<'_, '_> {
     fn element(self, variable: usize, place: &syntax::Place) -> Result<Place, Fault> {
         match &place.index {
             None => Ok(Place::scalar(variable)),
-            Some(index) if self.variables[variable].is_array => {
+            Some(index) if self.variables[variable].is_array() => {
                 Ok(Place::element(variable, self.expr(index)?))
             }
             Some(_) => Err(not_an_array(place)),
@@ -192,7 +192,7 @@ impl Context<'_, '_> {
             Expr::Load(place) => self.variables[place.variable].range.min < 0,
             Expr::Binary(operator, _) => !operator.compares(),
             Expr::At { .. } | Expr::Not(_) | Expr::All(_) | Expr::Any(_) => false,
-            Expr::If(_) | Expr::Wrap(..) | Expr::Check(..) => true,
+            Expr::If(_) | Expr::Wrap(..) | Expr::Check(..) | Expr::FromEnd(..) => true,
         }
     }
 }

@@ -14,7 +14,7 @@ use super::syntax::{self, Name, Transfer};
 use super::{Questions, parser};
 use crate::program::{
     self, Edge, Effect, Expr, Location, LocationKind, MAX_VALUES, Position, Program, Property,
-    RUNTIME_ERROR, Range, Target, Thread, Variable,
+    RUNTIME_ERROR, Range, Role, Shown, Target, Thread, Variable,
 };
 
 pub(super) fn program(
@@ -67,6 +67,14 @@ impl<'s> Lowering<'_, 's> {
                 .iter()
                 .try_for_each(|transition| self.transition(index, transition))?;
         }
+        for location in self.program.threads.iter_mut().flat_map(|thread| &mut thread.locations) {
+            let is_free = |edge: &Edge| edge.sync.is_none() && edge.guard == Expr::Const(1);
+            location.role = match &location.edges[..] {
+                [] => Role::Finished,
+                edges if edges.iter().any(is_free) => Role::Working,
+                _ => Role::Waiting,
+            };
+        }
         for (declared, used) in self.program.channels.iter_mut().zip(&self.channels) {
             declared.message_len = used.message_len.unwrap_or(0);
         }
@@ -94,8 +102,7 @@ impl<'s> Lowering<'_, 's> {
         len: Option<usize>,
     ) -> Result<usize, Fault> {
         self.make_room(cause, len.unwrap_or(1))?;
-        let (initial, is_array) = (vec![0; len.unwrap_or(1)], len.is_some());
-        self.program.variables.push(Variable { name, range, initial, is_array, hidden: false });
+        self.program.variables.push(Variable::new(name, range, Vec::from_iter(len)));
         Ok(self.program.variables.len() - 1)
     }
 
@@ -128,7 +135,8 @@ impl<'s> Lowering<'_, 's> {
                 len,
             )?;
             let variable = &mut self.program.variables[index];
-            (variable.initial, variable.hidden) = (initial, source.is_constant);
+            variable.initial = initial;
+            variable.shown = if source.is_constant { Shown::Never } else { Shown::Always };
             if source.is_constant { Datum::ConstantArray(index) } else { Datum::Variable(index) }
         };
         match process {
@@ -188,11 +196,7 @@ impl<'s> Lowering<'_, 's> {
         let mut locations = Vec::new();
         for &state in &source.locations {
             self.scope.processes[index].locations.declare(state, locations.len())?;
-            locations.push(Location {
-                name: state.text.into(),
-                kind: LocationKind::Resting,
-                edges: Vec::new(),
-            });
+            locations.push(Location { name: state.text.into(), ..Location::default() });
         }
         let start = self.scope.location(index, source.start)?;
         source
@@ -206,7 +210,7 @@ impl<'s> Lowering<'_, 's> {
             name: name.text.into(),
             locations,
             start,
-            stack_depth: 0,
+            ..Thread::default()
         });
         Ok(())
     }

@@ -61,6 +61,11 @@ pub(super) struct Scope<'s> {
 
 impl Scope<'_> {
     pub fn process(&self, name: Name) -> Result<usize, Fault> {
+        if self.channels.get(name.text).is_some() && self.process_names.get(name.text).is_none() {
+            return Err(name
+                .span
+                .fault(format!("`{}` is a channel, which expressions cannot read", name.text)));
+        }
         self.process_names.find(name, || "unknown process".into())
     }
 
@@ -100,6 +105,9 @@ impl Scope<'_> {
             name.span.fault(match (owner, holder) {
                 _ if self.channels.get(text).is_some() => {
                     format!("`{text}` is a channel and not a variable")
+                }
+                _ if self.process_names.get(text).is_some() => {
+                    format!("`{text}` is a process: its state is tested as `{text}.state`")
                 }
                 (Some(owner), _) => {
                     format!(

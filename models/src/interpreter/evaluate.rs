@@ -45,6 +45,12 @@ impl Prepared {
                 value if range.contains(value) => value,
                 value => return Err(Failure::Check { range: *range, value }),
             },
+            Expr::FromEnd(len, operand) => {
+                match (self.evaluate(operand, state)?, i64::from(*len)) {
+                    (index, len) if (-len..0).contains(&index) => index + len,
+                    (index, _) => index,
+                }
+            }
         })
     }
 
@@ -84,7 +90,7 @@ impl Prepared {
         state: &mut [u8],
         choices: &mut Choices,
     ) -> Result<(), Stop> {
-        for effect in &edge.effects {
+        for effect in edge.effects.iter().enumerate() {
             self.apply(effect, state, choices)?;
         }
         let control = self.layout.threads[thread];
@@ -112,7 +118,12 @@ impl Prepared {
         Ok(())
     }
 
-    fn apply(&self, effect: &Effect, state: &mut [u8], choices: &mut Choices) -> Result<(), Stop> {
+    fn apply(
+        &self,
+        (number, effect): (usize, &Effect),
+        state: &mut [u8],
+        choices: &mut Choices,
+    ) -> Result<(), Stop> {
         match effect {
             Effect::Assign { place, value } => {
                 let value = self.evaluate(value, state)?;
@@ -136,9 +147,9 @@ impl Prepared {
             Effect::Move { thread, location } => {
                 self.layout.threads[*thread].location.set(state, 0, *location as i64);
             }
-            Effect::Assert { condition, property } => {
+            Effect::Assert { condition, property, .. } => {
                 if !self.test(condition, state)? {
-                    return Err(Failure::Assertion { property: *property }.into());
+                    return Err(Failure::Assertion { property: *property, effect: number }.into());
                 }
             }
         }

@@ -1,11 +1,15 @@
 //! Why a step has no successor.
 
-use crate::program::{ArithmeticError, MAX_STEP_EDGES, Program, RUNTIME_ERROR, Range};
+use crate::program::{
+    ArithmeticError, Edge, Effect, MAX_STEP_EDGES, Program, RUNTIME_ERROR, Range,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Failure {
+    /// `effect` is its place in its edge.
     Assertion {
         property: usize,
+        effect: usize,
     },
     Arithmetic(ArithmeticError),
     Index {
@@ -33,9 +37,20 @@ pub(crate) enum Failure {
 impl Failure {
     pub fn property(self, program: &Program) -> &str {
         match self {
-            Self::Assertion { property } => &program.properties[property].name,
+            Self::Assertion { property, .. } => &program.properties[property].name,
             _ => RUNTIME_ERROR,
         }
+    }
+
+    /// As [`explain`](Self::explain), in the words of the edge's assertion if that has any.
+    pub fn explain_at(self, edge: &Edge, program: &Program) -> String {
+        if let Self::Assertion { effect, .. } = self
+            && let Some(Effect::Assert { message, .. }) = edge.effects.get(effect)
+            && !message.is_empty()
+        {
+            return message.clone();
+        }
+        self.explain(program)
     }
 
     pub fn explain(self, program: &Program) -> String {
@@ -60,7 +75,9 @@ impl Failure {
             }
             Self::StackOverflow => "the call stack is full".into(),
             Self::EmptyStack => "a return without a call".into(),
-            Self::Endless => format!("one step ran more than {MAX_STEP_EDGES} statements"),
+            Self::Endless => {
+                format!("one step ran more than {MAX_STEP_EDGES} statements, over all its choices")
+            }
             Self::Unreachable => "the state is not one of this program's".into(),
         }
     }

@@ -22,6 +22,12 @@ pub(crate) struct Attempt<'a> {
     pub ending: Ending<'a>,
 }
 
+impl Attempt<'_> {
+    pub fn movers(&self) -> impl Iterator<Item = EdgeId> + use<> {
+        [self.first].into_iter().chain(self.receiver)
+    }
+}
+
 pub(crate) enum Ending<'a> {
     Reached(&'a [u8]),
     Failed {
@@ -42,12 +48,17 @@ fn blame<S: Into<Stop>>(id: EdgeId) -> impl Fn(S) -> (Stop, EdgeId) {
 pub(crate) struct Interpreter<'p> {
     code: &'p Prepared,
     next: Vec<u8>,
+    /// The successor as it was before a joined edge.
+    unjoined: Vec<u8>,
     choices: Choices,
+    /// How many more edges the current step may take, over all its choices.
+    edges_left: usize,
 }
 
 impl<'p> Interpreter<'p> {
     pub fn new(code: &'p Prepared) -> Self {
-        Self { code, next: vec![0; code.layout.state_len], choices: Choices::default() }
+        let next = vec![0; code.layout.state_len];
+        Self { code, next, unjoined: Vec::new(), choices: Choices::default(), edges_left: 0 }
     }
 
     /// Whether each thread is at a location where it can stop. Other bytes have no steps.
@@ -87,10 +98,13 @@ impl<'p> Interpreter<'p> {
             let Some(guard) = ready(first) else { continue };
             let Some(channel) = channel else {
                 self.choices.clear();
+                self.edges_left = MAX_STEP_EDGES;
                 loop {
                     let result = guard.and_then(|()| self.run(state, first));
                     visit(self.attempt(first, None, result))?;
-                    if !self.choices.advance() {
+                    if matches!(result, Err((Stop::Failed(Failure::Endless), _)))
+                        || !self.choices.advance()
+                    {
                         break;
                     }
                 }
@@ -111,6 +125,16 @@ impl<'p> Interpreter<'p> {
         ControlFlow::Continue(())
     }
 
+    /// Sets the flag of each thread that has a step, whether or not that fails.
+    pub fn find_movers(&mut self, state: &[u8], moves: &mut [bool]) {
+        _ = self.visit_steps(state, |attempt| {
+            if !matches!(attempt.ending, Ending::Disabled) {
+                attempt.movers().for_each(|id| moves[id.thread] = true);
+            }
+            ControlFlow::<()>::Continue(())
+        });
+    }
+
     fn attempt(&self, first: EdgeId, receiver: Option<EdgeId>, result: Ran) -> Attempt<'_> {
         let ending = match result {
             Ok(()) => Ending::Reached(&self.next),
@@ -120,19 +144,38 @@ impl<'p> Interpreter<'p> {
         Attempt { first, receiver, ending }
     }
 
-    /// Runs an enabled edge, and those of the transient locations after it.
+    /// Runs an enabled edge, and those of the locations after it that continue the step.
     fn run(&mut self, state: &[u8], mut id: EdgeId) -> Ran {
         let locations = &self.code.program.threads[id.thread].locations;
         self.next.copy_from_slice(state);
-        for _ in 0..MAX_STEP_EDGES {
-            self.take(id)?;
+        self.spend_edge(id)?;
+        self.take(id)?;
+        loop {
             let location = self.code.location(&self.next, id.thread);
-            match locations.get(location).ok_or(Failure::Unreachable).map_err(blame(id))?.kind {
-                LocationKind::Transient => id = self.edge_after(id, location)?,
-                LocationKind::Resting | LocationKind::Committed => return Ok(()),
+            let kind = locations.get(location).ok_or(Failure::Unreachable).map_err(blame(id))?.kind;
+            if !kind.continues() {
+                return Ok(());
             }
+            self.spend_edge(id)?;
+            if kind == LocationKind::Joined {
+                self.unjoined.clone_from(&self.next);
+            }
+            id = match self.edge_after(id, location).and_then(|id| self.take(id).map(|()| id)) {
+                Err((Stop::Failed(failure), _))
+                    if kind == LocationKind::Joined && failure != Failure::Unreachable =>
+                {
+                    self.next.copy_from_slice(&self.unjoined);
+                    return Ok(());
+                }
+                result => result?,
+            };
         }
-        Err(blame(id)(Failure::Endless))
+    }
+
+    fn spend_edge(&mut self, id: EdgeId) -> Ran {
+        self.edges_left =
+            self.edges_left.checked_sub(1).ok_or(Failure::Endless).map_err(blame(id))?;
+        Ok(())
     }
 
     fn edge_after(&self, last: EdgeId, location: usize) -> Ran<EdgeId> {

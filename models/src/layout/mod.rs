@@ -145,6 +145,10 @@ impl Layout {
         }
         for (thread, control) in program.threads.iter().zip(&self.threads) {
             control.location.set(&mut state, 0, thread.start as i64);
+            control.depth.set(&mut state, 0, thread.start_stack.len() as i64);
+            for (index, &resume) in thread.start_stack.iter().enumerate() {
+                control.stack.set(&mut state, index, resume as i64);
+            }
         }
         state
     }

@@ -89,7 +89,7 @@ impl Analysis<'_> {
             }
             Expr::Binary(operator, operands) => {
                 let [Expr::Load(place), limit] = &**operands else { return };
-                if self.program.variables[place.variable].is_array {
+                if self.program.variables[place.variable].is_array() {
                     return;
                 }
                 let Range { min, max } = self.range_of(limit);
@@ -125,6 +125,7 @@ impl Analysis<'_> {
             Expr::If(operands) => self.range_of(&operands[1]).hull(self.range_of(&operands[2])),
             Expr::Wrap(width, operand) => self.range_of(operand).wrapped(*width),
             Expr::Check(range, operand) => self.range_of(operand).overlap(*range).unwrap_or(*range),
+            Expr::FromEnd(len, operand) => self.range_of(operand).counted_from_end(*len),
             Expr::Binary(..) | Expr::At { .. } | Expr::Not(_) | Expr::All(_) | Expr::Any(_) => {
                 Range::BOOL
             }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use tiebreak::Successors;
 
-use crate::choices::Choices;
 use crate::prepared::Prepared;
+use crate::scratch::Scratch;
 
 pub(crate) struct Compilation;
 
@@ -20,6 +20,8 @@ impl Compilation {
         Self
     }
 
+    pub fn resume_after_fork(&self) {}
+
     pub fn ready(&self) -> Option<&MachineCode> {
         None
     }
@@ -30,7 +32,11 @@ impl Compilation {
 }
 
 impl MachineCode {
-    pub fn successors(&self, _: &[u8], _: &mut Choices, _: &mut Successors) -> bool {
+    pub fn successors(&self, _: &[u8], _: &mut Scratch, _: &mut Successors) -> bool {
+        match *self {}
+    }
+
+    pub fn find_movers(&self, _: &[u8], _: &mut Scratch) -> bool {
         match *self {}
     }
 

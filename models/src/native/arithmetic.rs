@@ -26,6 +26,16 @@ impl Writer<'_> {
         Number { value, range: width.range() }
     }
 
+    pub fn count_from_end(&mut self, len: u32, index: Number) -> Number {
+        if index.range.min >= 0 {
+            return index;
+        }
+        let shifted = self.builder.ins().iadd_imm(index.value, i64::from(len));
+        let fits = self.builder.ins().icmp_imm(IntCC::UnsignedLessThan, shifted, i64::from(len));
+        let value = self.builder.ins().select(fits, shifted, index.value);
+        Number { value, range: index.range.counted_from_end(len) }
+    }
+
     /// Declines the two divisions that would trap.
     pub fn check_divisor(&mut self, dividend: Value, divisor: Value, source: &Expr) {
         if !matches!(source, Expr::Const(..-1 | 1..)) {
@@ -67,6 +77,8 @@ impl Writer<'_> {
             Operator::ShiftRight => (ins.sshr(a, b), None),
             Operator::BitAnd => (ins.band(a, b), None),
             Operator::BitOr => (ins.bor(a, b), None),
+            Operator::Min => (ins.smin(a, b), None),
+            Operator::Max => (ins.smax(a, b), None),
             _ => (ins.bxor(a, b), None),
         };
         if let Some(overflow) = overflow {

@@ -158,6 +158,10 @@ impl Writer<'_> {
                 let operand = self.evaluate(operand, view);
                 self.confine(*range, operand)
             }
+            Expr::FromEnd(len, operand) => {
+                let operand = self.evaluate(operand, view);
+                self.count_from_end(*len, operand)
+            }
         }
     }
 

@@ -27,6 +27,8 @@ pub(super) struct Frame {
     /// How many more transient locations and choices to try before declining.
     pub fuel: i64,
     pub choices: *mut Choices,
+    /// A flag for each thread, which is set when that thread receives.
+    pub received: *mut bool,
     /// Whether some thread is at a committed location.
     pub only_committed: MaybeUninit<i64>,
     /// The thread that is sending.

@@ -7,9 +7,9 @@ use cranelift_jit::JITModule;
 use tiebreak::{Step, Successors};
 
 use super::frame::{DECLINED, DONE, Frame, Function};
-use crate::choices::Choices;
 use crate::prepared::Prepared;
 use crate::program::MAX_STEP_EDGES;
+use crate::scratch::Scratch;
 
 /// Below the limit for one step, so that only the interpreter ever finds a step endless.
 const FUEL: i64 = MAX_STEP_EDGES as i64 / 2;
@@ -33,7 +33,7 @@ pub(crate) struct MachineCode {
     pub(super) state_len: usize,
     pub(super) _module: OwnedModule,
     /// The code points at its constant arrays.
-    pub(super) _code: Arc<Prepared>,
+    pub(super) code: Arc<Prepared>,
 }
 
 // SAFETY: the module is touched only to free it, and the code keeps its data in the caller's frame.
@@ -44,9 +44,9 @@ unsafe impl Sync for MachineCode {}
 impl MachineCode {
     /// Adds all successors of `state`, or none, and says which.
     #[inline]
-    pub fn successors(&self, state: &[u8], choices: &mut Choices, out: &mut Successors) -> bool {
+    pub fn successors(&self, state: &[u8], scratch: &mut Scratch, out: &mut Successors) -> bool {
         // SAFETY: the batch gives room for states of the length that it is told.
-        let write = |next, step, room| unsafe { self.write(state, choices, next, step, room) };
+        let write = |next, step, room| unsafe { self.write(state, scratch, next, step, room) };
         // SAFETY: the code writes a whole state and a step of cost 1 before it moves past them.
         unsafe { out.write_in_place(self.state_len, write) }
     }
@@ -59,21 +59,22 @@ impl MachineCode {
     pub(super) unsafe fn write(
         &self,
         state: &[u8],
-        choices: &mut Choices,
+        scratch: &mut Scratch,
         next: *mut u8,
         step: *mut Step,
         room: usize,
     ) -> Option<usize> {
-        if state.len() != self.state_len {
+        if state.len() != self.state_len || scratch.moves.len() < self.code.program.threads.len() {
             return None;
         }
-        choices.clear();
+        scratch.choices.clear();
         let mut frame = Frame {
             next,
             step,
             steps_end: step.wrapping_add(room),
             fuel: FUEL,
-            choices,
+            choices: &raw mut scratch.choices,
+            received: scratch.moves.as_mut_ptr(),
             only_committed: MaybeUninit::uninit(),
             sender: MaybeUninit::uninit(),
             sender_assigns: MaybeUninit::uninit(),
@@ -83,6 +84,22 @@ impl MachineCode {
         let run = |part: &Function| unsafe { part(&raw mut frame, state.as_ptr(), 0) } == DONE;
         // SAFETY: the code only moves `frame.step` forward, and not past `steps_end`.
         self.parts.iter().all(run).then(|| unsafe { frame.step.offset_from_unsigned(step) })
+    }
+
+    /// Sets the flag in `scratch` of each thread that has a step, and says whether it could.
+    pub fn find_movers(&self, state: &[u8], scratch: &mut Scratch) -> bool {
+        let room = (4 * scratch.moves.len() + 16).min((1 << 20) / self.state_len);
+        scratch.states.resize(room * self.state_len, 0);
+        scratch.steps.resize(room, Step::default());
+        let (next, step) = (scratch.states.as_mut_ptr(), scratch.steps.as_mut_ptr());
+        // SAFETY: both have that room, and `write` does not use them through `scratch`.
+        let Some(count) = (unsafe { self.write(state, scratch, next, step, room) }) else {
+            return false;
+        };
+        for thread in scratch.steps[..count].iter().filter_map(|step| step.thread()) {
+            scratch.moves[thread as usize] = true;
+        }
+        true
     }
 
     /// The answer of a property's predicate, unless it declines.

@@ -21,7 +21,7 @@ mod tests;
 mod writer;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 pub(crate) use machine::MachineCode;
@@ -34,37 +34,56 @@ const SIZE_TO_WAIT_FOR: usize = 20_000;
 /// Writing an expression takes stack in step with its depth.
 const COMPILER_STACK: usize = 32 << 20;
 
+/// What one more function costs to compile, in nodes.
+const FUNCTION_SIZE: usize = 40;
+
 /// Machine code that may still be in the making.
 pub(crate) struct Compilation(Arc<Progress>);
 
 #[derive(Default)]
 struct Progress {
+    source: Option<Arc<Prepared>>,
     /// `None` inside if the host refused: it may forbid executable memory, say.
     result: OnceLock<Option<MachineCode>>,
+    /// The process that has a thread at work on it.
+    process: AtomicU32,
     abandoned: AtomicBool,
 }
 
 impl Compilation {
     pub fn start(code: &Arc<Prepared>) -> Self {
-        let progress = Arc::new(Progress::default());
-        let (shared, program) = (Arc::clone(&progress), Arc::clone(code));
-        let compile = move || {
-            let compile = || module::compile(program, &|| shared.abandoned.load(Relaxed));
-            shared.result.get_or_init(|| catch_unwind(AssertUnwindSafe(compile)).ok().flatten());
-        };
-        let thread = std::thread::Builder::new().name("tiebreak-compile".into());
-        if thread.stack_size(COMPILER_STACK).spawn(compile).is_err() {
-            return Self::none();
+        let compilation =
+            Self(Arc::new(Progress { source: Some(code.clone()), ..Progress::default() }));
+        compilation.resume_after_fork();
+        let edges = code.program.edges().map(|(_, edge)| module::size(edge));
+        let predicates = code.program.properties.iter().map(|p| FUNCTION_SIZE + p.predicate.size());
+        let channels = FUNCTION_SIZE * code.program.channels.len();
+        if edges.chain(predicates).sum::<usize>() + channels <= SIZE_TO_WAIT_FOR {
+            compilation.wait();
         }
-        let size = code.program.edges().map(|(_, edge)| module::size(edge));
-        if size.sum::<usize>() <= SIZE_TO_WAIT_FOR {
-            progress.result.wait();
-        }
-        Self(progress)
+        compilation
     }
 
     pub fn none() -> Self {
         Self(Arc::new(Progress { result: OnceLock::from(None), ..Progress::default() }))
+    }
+
+    /// Starts a thread, unless the work is done or this process has one. A fork copies none.
+    pub fn resume_after_fork(&self) {
+        let (progress, process) = (self.0.clone(), std::process::id());
+        if progress.result.get().is_some() || progress.process.swap(process, Relaxed) == process {
+            return;
+        }
+        let compile = move || {
+            let abandoned = || progress.abandoned.load(Relaxed);
+            let compile = || module::compile(progress.source.clone()?, &abandoned);
+            _ = progress.result.set(catch_unwind(AssertUnwindSafe(compile)).ok().flatten());
+        };
+        let thread = std::thread::Builder::new().name("tiebreak-compile".into());
+        match thread.stack_size(COMPILER_STACK).spawn(compile) {
+            Ok(_detached) => {}
+            Err(_) => _ = self.0.result.set(None),
+        }
     }
 
     #[inline]
@@ -73,6 +92,7 @@ impl Compilation {
     }
 
     pub fn wait(&self) -> Option<&MachineCode> {
+        self.resume_after_fork();
         self.0.result.wait().as_ref()
     }
 }
@@ -80,5 +100,12 @@ impl Compilation {
 impl Drop for Compilation {
     fn drop(&mut self) {
         self.0.abandoned.store(true, Relaxed);
+        // The thread may outlast its last result by a moment, and must not keep the code alive.
+        while self.0.result.get().is_some()
+            && self.0.process.load(Relaxed) == std::process::id()
+            && Arc::strong_count(&self.0) > 1
+        {
+            std::thread::yield_now();
+        }
     }
 }

@@ -67,7 +67,7 @@ pub(super) fn compile(code: Arc<Prepared>, abandoned: &dyn Fn() -> bool) -> Opti
         predicates: predicates.into_iter().map(address).collect(),
         state_len: code.layout.state_len,
         _module: module,
-        _code: code,
+        code,
     })
 }
 
@@ -149,10 +149,10 @@ impl<'p> Compiler<'p> {
         defined.ok().map(|()| id)
     }
 
-    /// `Some(None)` if the thread has no transient location.
+    /// `Some(None)` if the thread has no location that continues a step.
     fn continuation(&mut self, thread: usize) -> Option<Option<Continuation>> {
         let locations = self.code.program.threads[thread].locations.iter();
-        let transient = locations.filter(|location| location.kind == LocationKind::Transient);
+        let transient = locations.filter(|location| location.kind.continues());
         if transient.clone().next().is_none() {
             return Some(None);
         }

@@ -6,8 +6,8 @@
 use std::mem::offset_of;
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::I64;
-use cranelift_codegen::ir::{Block, BlockArg, InstBuilder};
+use cranelift_codegen::ir::types::{I8, I64};
+use cranelift_codegen::ir::{AliasRegion, Block, BlockArg, InstBuilder, MemFlags};
 use cranelift_module::FuncId;
 use foldhash::{HashMap, HashSet};
 
@@ -113,6 +113,10 @@ impl Writer<'_> {
             let conflict = self.builder.ins().band_imm(assigned, plan.bits(edge));
             self.jump_if(conflict, self.declined);
         }
+        let (flags, set) =
+            (self.get_frame(offset_of!(Frame, received)), self.builder.ins().iconst(I8, 1));
+        let elsewhere = MemFlags::trusted().with_alias_region(Some(AliasRegion::Table));
+        self.builder.ins().store(elsewhere, set, flags, id.thread as i32);
         let next = self.begin_successor();
         for (part, place) in edge.received().iter().enumerate() {
             let (index, value) = (self.index(place, &View::Old), self.get_frame(in_message(part)));

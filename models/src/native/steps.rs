@@ -85,6 +85,11 @@ impl Writer<'_> {
         self.dispatch(location, &cases, following);
         for (edges, (location, block)) in by_location.zip(cases) {
             self.enter(block);
+            // A thread stops at such a location only when it is about to fail.
+            if code.kind(thread, location) == LocationKind::Joined {
+                self.jump(self.declined);
+                continue;
+            }
             if code.has_committed_locations
                 && code.kind(thread, location) != LocationKind::Committed
             {
@@ -133,7 +138,7 @@ impl Writer<'_> {
         let edge = self.code.edge(id);
         let continuation = continuation.filter(|_| match edge.target {
             Target::Goto(to) | Target::Call { entry: to, .. } => {
-                self.code.kind(id.thread, to) == LocationKind::Transient
+                self.code.kind(id.thread, to).continues()
             }
             Target::Return => true,
         });
@@ -160,7 +165,7 @@ impl Writer<'_> {
     pub fn continue_step(&mut self, thread: usize) {
         let (code, next) = (self.code, self.state);
         let locations = 0..code.program.threads[thread].locations.len();
-        let transient = locations.filter(|&at| code.kind(thread, at) == LocationKind::Transient);
+        let transient = locations.filter(|&at| code.kind(thread, at).continues());
         let cases: Vec<_> = transient.map(|at| (at, self.block())).collect();
         let [look, stopped, disabled] = [(); 3].map(|()| self.block());
         self.fall_into(look);

@@ -7,9 +7,9 @@ use region::{Allocation, Protection};
 use tiebreak::{Options, Step, Strategy};
 
 use super::*;
-use crate::choices::Choices;
 use crate::generated::{Dice, random_program};
 use crate::interpreter::{Ending, Failure, Interpreter};
+use crate::scratch::Scratch;
 use crate::{Backend, ProgramModel};
 
 type Steps = Vec<(Step, Vec<u8>)>;
@@ -56,8 +56,7 @@ impl Bench {
         old.copy_from_slice(state);
         code.holds(2, old);
         // SAFETY: both have that room.
-        let count =
-            unsafe { code.write(old, &mut Choices::default(), new.as_mut_ptr(), steps, room) };
+        let count = unsafe { code.write(old, &mut Scratch::new(3), new.as_mut_ptr(), steps, room) };
         assert_eq!(old, state);
         // SAFETY: the code wrote that many.
         let steps = unsafe { std::slice::from_raw_parts(steps, count?) };
@@ -98,6 +97,12 @@ fn machine_code_gives_the_interpreter_s_steps_and_declines_its_errors() {
                 }
                 None if fails => failed += 1,
                 None => needless += 1,
+            }
+            let mut scratch = Scratch::new(code.program.threads.len());
+            if native.find_movers(&state, &mut scratch) {
+                let mut moves = vec![false; scratch.moves.len()];
+                Interpreter::new(&code).find_movers(&state, &mut moves);
+                assert_eq!(scratch.moves, moves, "program {seed}");
             }
             if let Some(answer) = native.holds(2, &state) {
                 let goal = &code.program.properties[2].predicate;

@@ -28,6 +28,9 @@ pub enum Expr {
     Wrap(Width, Box<Expr>),
     /// The operand, or a runtime error if it is outside the range.
     Check(Range, Box<Expr>),
+    /// An index into this many elements, as Python reads it: -1 is the last. One that is out of
+    /// bounds is left as it is.
+    FromEnd(u32, Box<Expr>),
 }
 
 /// A variable, or an element of one.
@@ -67,9 +70,10 @@ impl Expr {
         match self {
             Self::Const(_) | Self::At { .. } => &[],
             Self::Load(place) => place.index().map_or(&[], std::slice::from_ref),
-            Self::Not(operand) | Self::Wrap(_, operand) | Self::Check(_, operand) => {
-                std::slice::from_ref(operand)
-            }
+            Self::Not(operand)
+            | Self::Wrap(_, operand)
+            | Self::Check(_, operand)
+            | Self::FromEnd(_, operand) => std::slice::from_ref(operand),
             Self::Binary(_, operands) => &operands[..],
             Self::If(operands) => &operands[..],
             Self::All(operands) | Self::Any(operands) => operands,
@@ -104,6 +108,8 @@ pub enum Operator {
     BitAnd,
     BitOr,
     BitXor,
+    Min,
+    Max,
     Equal,
     NotEqual,
     Less,
@@ -149,6 +155,8 @@ impl Operator {
             Self::BitAnd => Some(a & b),
             Self::BitOr => Some(a | b),
             Self::BitXor => Some(a ^ b),
+            Self::Min => Some(a.min(b)),
+            Self::Max => Some(a.max(b)),
             Self::Equal => Some((a == b).into()),
             Self::NotEqual => Some((a != b).into()),
             Self::Less => Some((a < b).into()),

@@ -27,7 +27,8 @@ pub const MAX_DEPTH: usize = 1600;
 /// The most values in one message.
 pub const MAX_MESSAGE_LEN: usize = 64;
 
-/// The most edges in one step. A longer one is a runtime error, so that no loop hangs a search.
+/// The most edges in one step, summed over its choices. More are a runtime error, so that no loop
+/// hangs a search.
 pub const MAX_STEP_EDGES: usize = 1_000_000;
 
 /// A model that Tiebreak can read.
@@ -61,6 +62,11 @@ impl Range {
         Self { min, max }
     }
 
+    /// What a variable holds while it is not in use.
+    pub const fn blank(self) -> i64 {
+        if self.contains(0) { 0 } else { self.min }
+    }
+
     /// Whether `value` is one of them.
     pub const fn contains(self, value: i64) -> bool {
         self.min <= value && value <= self.max
@@ -82,15 +88,39 @@ pub struct Variable {
     pub range: Range,
     /// One value for each element.
     pub initial: Vec<i64>,
+    /// The lengths of its dimensions, outermost first. Places index it as one row.
+    pub shape: Vec<usize>,
+    /// What traces call some of its values.
+    pub words: Vec<(i64, String)>,
+    /// When traces show it.
+    pub shown: Shown,
+}
+
+impl Variable {
+    /// A variable of zeros, or of its least value if it cannot be zero.
+    pub fn new(name: impl Into<String>, range: Range, shape: Vec<usize>) -> Self {
+        let initial = vec![range.blank(); shape.iter().product()];
+        Self { name: name.into(), range, initial, shape, words: Vec::new(), shown: Shown::Always }
+    }
+
     /// Whether it is indexed.
-    pub is_array: bool,
-    /// Whether traces leave it out. Only a constant should be hidden: saved traces tell states
-    /// apart by what they show.
-    pub hidden: bool,
+    pub fn is_array(&self) -> bool {
+        !self.shape.is_empty()
+    }
+}
+
+/// When traces show a variable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub enum Shown {
+    Always,
+    /// While it is among the [`locals`](Location::locals) of a thread's location or stack.
+    WhileLive,
+    Never,
 }
 
 /// A control-flow graph. Its procedures are parts of it that [`Target::Call`] enters.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Thread {
     /// What traces call it.
     pub name: String,
@@ -100,10 +130,16 @@ pub struct Thread {
     pub start: usize,
     /// How many calls may be open. One more is a runtime error.
     pub stack_depth: usize,
+    /// Where the calls that are open at first return to, outermost first.
+    pub start_stack: Vec<usize>,
+    /// Whether its locations are named by their statements, which then label its steps too.
+    pub names_statements: bool,
+    /// Whether the heuristic `prefer-thread` prefers it.
+    pub is_preferred: bool,
 }
 
 /// A node of a thread's graph.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Location {
     /// What traces call it.
     pub name: String,
@@ -111,18 +147,48 @@ pub struct Location {
     pub kind: LocationKind,
     /// The ways out, in order.
     pub edges: Vec<Edge>,
+    /// What heuristics make of it.
+    pub role: Role,
+    /// The variables that are [shown](Shown::WhileLive) here.
+    pub locals: Vec<usize>,
+}
+
+/// What a location means to heuristics. It changes no step.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Role {
+    /// Nothing special.
+    #[default]
+    Working,
+    /// A thread may sleep here, so a deadlock is likely to have it here.
+    Waiting,
+    /// The thread has yet to be moved to `entry`.
+    #[allow(missing_docs)]
+    Unstarted { entry: usize },
+    /// The thread has ended.
+    Finished,
 }
 
 /// Who may move while a thread is at a location.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum LocationKind {
     /// Any thread, by any edge whose guard holds.
+    #[default]
     Resting,
     /// Only threads at committed locations.
     Committed,
     /// The step goes on, by the first edge whose guard holds. If none does, the whole step is
     /// not enabled. No state has a thread here.
     Transient,
+    /// As a transient one, except that if its edge would fail, the step ends here and the next one
+    /// fails. So work that is joined to a step never hides what that step did. It cannot choose.
+    Joined,
+}
+
+impl LocationKind {
+    /// Whether a step that comes here tries to go on.
+    pub fn continues(self) -> bool {
+        matches!(self, Self::Transient | Self::Joined)
+    }
 }
 
 /// A guarded move. A guard that fails with a runtime error counts as true, and the step fails.
@@ -184,13 +250,24 @@ pub enum Effect {
     /// Puts another thread at a location, to start or wake it.
     Move { thread: usize, location: usize },
     /// Fails the step with a property of the kind [`PropertyKind::Failure`].
-    Assert { condition: Expr, property: usize },
+    Assert { condition: Expr, property: usize, message: String },
 }
 
 impl Effect {
     /// Whether it is a [`Choose`](Self::Choose).
     pub fn chooses(&self) -> bool {
         matches!(self, Self::Choose { .. })
+    }
+
+    /// Every expression in it that is not part of another.
+    pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        let all = match self {
+            Self::Assign { place, value } => [place.index(), Some(value), None],
+            Self::Choose { place, min, max } => [place.index(), Some(min), Some(max)],
+            Self::Assert { condition, .. } => [Some(condition), None, None],
+            Self::Shift { .. } | Self::Move { .. } => [None; 3],
+        };
+        all.into_iter().flatten()
     }
 
     /// The variable that it changes.
@@ -261,13 +338,8 @@ impl Edge {
 
     /// Every expression in it that is not part of another.
     pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
-        let in_effects = self.effects.iter().flat_map(|effect| match effect {
-            Effect::Assign { place, value } => [place.index(), Some(value), None],
-            Effect::Choose { place, min, max } => [place.index(), Some(min), Some(max)],
-            Effect::Assert { condition, .. } => [Some(condition), None, None],
-            Effect::Shift { .. } | Effect::Move { .. } => [None; 3],
-        });
-        let indices = self.received().iter().map(Place::index);
-        [&self.guard].into_iter().chain(self.sent()).chain(indices.chain(in_effects).flatten())
+        let indices = self.received().iter().filter_map(Place::index);
+        let in_effects = self.effects.iter().flat_map(Effect::expressions);
+        [&self.guard].into_iter().chain(self.sent()).chain(indices).chain(in_effects)
     }
 }

@@ -4,7 +4,7 @@ use tiebreak::{Error, PropertyKind};
 
 use super::{
     Edge, Effect, Expr, LocationKind, MAX_DEPTH, MAX_MESSAGE_LEN, MAX_VALUES, Program, Rendezvous,
-    Target, Thread, Variable,
+    Role, Target, Thread, Variable,
 };
 
 /// An error completes the sentence "the program is malformed: at some place, ...".
@@ -20,7 +20,8 @@ fn lookup<'a, T>(items: &'a [T], index: usize, kind: &str) -> Result<&'a T, Stri
 
 fn check_variable(variable: &Variable) -> Checked {
     let len = variable.initial.len();
-    require(len == 1 || variable.is_array && len > 0, "the number of initial values is wrong")?;
+    let expected = variable.shape.iter().try_fold(1, |size: usize, &len| size.checked_mul(len));
+    require(len > 0 && Some(len) == expected, "the number of initial values is wrong")?;
     let in_range = variable.initial.iter().all(|&value| variable.range.contains(value));
     require(in_range, "an initial value is out of range")
 }
@@ -61,7 +62,16 @@ impl Program {
 
     fn check_thread(&self, thread: usize) -> Checked {
         check_stop(&self.threads[thread], self.threads[thread].start)?;
-        for location in &self.threads[thread].locations {
+        let Thread { locations, start_stack, stack_depth, .. } = &self.threads[thread];
+        require(start_stack.len() <= *stack_depth, "the first stack is too deep")?;
+        start_stack.iter().try_for_each(|&at| lookup(locations, at, "location").map(drop))?;
+        for location in locations {
+            for &local in &location.locals {
+                lookup(&self.variables, local, "variable")?;
+            }
+            if let Role::Unstarted { entry } = location.role {
+                lookup(locations, entry, "location")?;
+            }
             for edge in &location.edges {
                 self.check_edge(thread, location.kind, edge)
                     .map_err(|fault| format!("at {:?}, {fault}", location.name))?;
@@ -77,6 +87,8 @@ impl Program {
             lookup(&self.variables, variable, "variable")?;
         }
         edge.effects.iter().try_for_each(|effect| self.check_effect(thread, effect))?;
+        let chooses = edge.effects.iter().any(Effect::chooses);
+        require(!chooses || from != LocationKind::Joined, "a joined edge chooses")?;
         let thread = &self.threads[thread];
         let exists = |location| lookup(&thread.locations, location, "location").map(drop);
         match edge.target {
@@ -92,10 +104,11 @@ impl Program {
         let len = edge.sent().len() + edge.received().len();
         let channel = lookup(&self.channels, channel, "channel")?;
         require(len == channel.message_len, "a message has the wrong length")?;
-        let chooses = edge.effects.iter().any(Effect::chooses);
         match edge.target {
-            Target::Goto(to) if !chooses && from != LocationKind::Transient => {
-                check_stop(thread, to)
+            Target::Goto(to)
+                if !chooses && !from.continues() && !thread.locations[to].kind.continues() =>
+            {
+                Ok(())
             }
             _ => Err("a rendezvous is not a whole step".into()),
         }

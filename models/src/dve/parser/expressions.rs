@@ -44,7 +44,8 @@ const UNARY_LEVEL: u8 = 9;
 
 fn too_deep(span: Span) -> Fault {
     span.fault(format!(
-        "this expression is nested more than {MAX_NESTING} deep, which is the limit"
+        "this expression is nested more than {MAX_NESTING} deep, which is the limit; \
+         each operator in a row, but for `and` and `or`, nests once"
     ))
 }
 

@@ -5,6 +5,7 @@ mod expressions;
 
 use cursor::{Parsed, Parser};
 
+use super::lexer::Kind;
 use super::syntax::{Channel, Expr, Model, Name, Process, Transfer, Transition, Variable};
 use crate::program::Width;
 
@@ -187,6 +188,10 @@ impl<'s> Parser<'s> {
             parser.expect("=")?;
             Ok((place, parser.expression()?))
         })?;
+        if self.token.kind == Kind::Word && !effects.is_empty() {
+            let rule = "a transition has guard, sync and effect in that order, and commas between its assignments";
+            return Err(self.token.span.fault(format!("expected `}}`: {rule}")));
+        }
         self.expect("}").map(|()| Transition { from, arrow, to, guard, sync, effects })
     }
 

@@ -1,0 +1,46 @@
+//! Local work joins the step before it. A thread's first local work has none, so it is done here.
+
+use std::ops::ControlFlow;
+
+use tiebreak::Error;
+
+use super::{ENTRY, Thread, UNSTARTED};
+use crate::interpreter::{Ending, Interpreter};
+use crate::prepared::Prepared;
+use crate::program::{Effect, Program, Role};
+
+/// Takes each thread's step from [`ENTRY`], which touches only its own locals, and makes the
+/// outcome that thread's beginning.
+pub(super) fn run_to_first_steps(program: Program, sources: &[Thread]) -> Result<Program, Error> {
+    let code = Prepared::new(program)?;
+    let (first, mut program) = (code.layout.initial_state(&code.program), code.program.clone());
+    _ = Interpreter::new(&code).visit_steps(&first, |attempt| {
+        if let (Ending::Reached(state), thread) = (attempt.ending, attempt.first.thread) {
+            program.threads[thread].start = code.location(state, thread);
+            program.threads[thread].start_stack = code.stack(state, thread).collect();
+            for (index, variable) in program.variables.iter_mut().enumerate() {
+                for (element, initial) in variable.initial.iter_mut().enumerate() {
+                    let value = code.value(state, index, element);
+                    if value != code.program.variables[index].initial[element] {
+                        *initial = value;
+                    }
+                }
+            }
+        }
+        ControlFlow::<()>::Continue(())
+    });
+    let entries: Vec<_> = program.threads.iter().map(|thread| thread.start).collect();
+    for (thread, source) in program.threads.iter_mut().zip(sources) {
+        thread.locations[UNSTARTED].role = Role::Unstarted { entry: thread.start };
+        if !source.is_started {
+            thread.start = UNSTARTED;
+        }
+        let edges = thread.locations.iter_mut().flat_map(|location| &mut location.edges);
+        for effect in edges.flat_map(|edge| &mut edge.effects) {
+            if let Effect::Move { thread, location: location @ ENTRY } = effect {
+                *location = entries[*thread];
+            }
+        }
+    }
+    Ok(program)
+}

@@ -1,0 +1,152 @@
+"""Stores values in names and places, and refuses whatever would need two names for one list."""
+
+import ast
+import itertools
+
+from . import expressions, sequences
+from .code import store
+from .frame import Frame, Slot, new_slot
+from .terms import Variable, const, load
+from .values import (
+    ITERATOR,
+    Constant,
+    Elements,
+    Items,
+    Ref,
+    Refusal,
+    Scalar,
+    Value,
+    advice,
+    describe,
+    is_local_list,
+    is_static,
+    parts,
+    pattern,
+    require_alike,
+    within,
+)
+
+
+def assign(frame: Frame, target: ast.expr, value: Value, mark: int) -> None:
+    """`value` means what it did at `mark`."""
+    with frame.source.blaming(target):
+        if isinstance(target, ast.Name):
+            bind(frame, target.id, frame.settle(value, mark), is_certain=not frame.is_conditional)
+        elif isinstance(target, (ast.Tuple, ast.List)):
+            items = sequences.unpack(frame, frame.settle(value, mark), target.elts)
+            mark = frame.code.mark()
+            for part, item in zip(target.elts, items, strict=True):
+                assign(frame, part, item, mark)
+        else:
+            place = place_of(frame, target)
+            value = frame.settle(value, mark, access_follows=place.storage.is_shared)
+            write(frame, place, value)
+
+
+def place_of(frame: Frame, target: ast.expr) -> Ref:
+    place = expressions.locate(frame, target)
+    if isinstance(place, Ref) and isinstance(place.storage, Variable) and not place.shape:
+        return place
+    if isinstance(place, Ref) and place.shape:
+        raise Refusal(f"{describe(place)} cannot be replaced: assign its elements")
+    raise Refusal("only shared variables, locals and the elements of their lists can be assigned")
+
+
+def write(frame: Frame, place: Ref, value: Value) -> None:
+    current = sequences.read(place)
+    require_alike(current, value, f"`{place.storage.name}`")
+    [target], [source] = parts(current), parts(value)
+    if not place.storage.is_shared:
+        _show_as(place.storage, source.kind)
+    frame.spill(source.term, target.term)
+
+
+def _show_as(variable: Variable, kind: type) -> None:
+    if variable.kind is bool:
+        variable.kind = kind
+
+
+def admit(slot: Slot, value: Value, what: str) -> None:
+    """Checks that a slot can hold a value."""
+    require_alike(slot.value, value, what)
+    for variable, part in zip(slot.variables, parts(value), strict=True):
+        _show_as(variable, part.kind)
+
+
+def slot_for(frame: Frame, name: str, value: Value) -> Slot:
+    shown = "Never" if any(isinstance(each, Ref) for each in within(value)) else "WhileLive"
+    positions = itertools.count()
+
+    def variable(part: Scalar) -> Variable:
+        unique = name if isinstance(value, Scalar) else f"{name}[{next(positions)}]"
+        return frame.local(unique, frame.bounds_for(name, part.kind), part.kind, shown=shown)
+
+    return new_slot(value, variable)
+
+
+def list_shape(value: Value) -> tuple[int, ...] | None:
+    """The shape of a new list of numbers, or of such lists."""
+    if isinstance(value, Scalar):
+        return ()
+    if not (
+        isinstance(value, Items) and value.is_list and len(set(map(pattern, value.items))) == 1
+    ):
+        return None
+    inner = list_shape(value.items[0])
+    return None if inner is None else (len(value.items), *inner)
+
+
+def store_list(frame: Frame, name: str, value: Value, old: Value | None) -> Ref:
+    """Makes a local list, or fills the one that the name has."""
+    shape, cells = list_shape(value) or (), list(parts(value))
+    if len(cells) > sequences.MAX_UNROLLED:
+        raise Refusal(f"a local list has at most {sequences.MAX_UNROLLED} elements")
+    if old is None:
+        kind = cells[0].kind
+        old = Ref(frame.local(name, frame.bounds_for(name, kind), kind, shape=shape), shape)
+    if not (isinstance(old, Ref) and old.storage in frame.locals and old.shape == shape):
+        raise Refusal(f"`{name}` must keep one type, not {describe(old)} and {describe(value)}")
+    array, effects = old.storage, []
+    for index, cell in enumerate(cells):
+        require_alike(Scalar(cell.term, array.kind), cell, f"`{name}`")
+        _show_as(array, cell.kind)
+        term = frame.spill(cell.term) if array in cell.term.reads else cell.term
+        effects.append(store(load(array, const(index)), term))
+    frame.code.do(*effects, fills=[array])
+    return old
+
+
+def require_no_alias(frame: Frame, value: Value) -> None:
+    for each in within(value):
+        if isinstance(each, Elements):
+            raise Refusal(ITERATOR)
+        if isinstance(each, Ref) and is_local_list(each) and each.storage in frame.locals:
+            raise Refusal(
+                "a local list has only one name: copy it with `list(...)`, or use an index"
+            )
+        if isinstance(each, Items) and each.is_list and each is not value and not list_shape(value):
+            raise Refusal("a list can only be inside a list of lists of one length")
+
+
+def bind(frame: Frame, name: str, value: Value, *, is_certain: bool) -> None:
+    """`is_certain` says that the assignment runs exactly once before all that follows it."""
+    require_no_alias(frame, value)
+    if list_shape(value):
+        frame.names[name] = store_list(frame, name, value, frame.names.get(name))
+        return
+    if name not in frame.names:
+        is_only = frame.source.assignments[name] == 1 and name not in frame.declared_bounds
+        if is_certain and is_only and is_static(value):
+            frame.names[name] = value
+            return
+        if not is_certain and not any(True for _ in parts(value)):
+            raise Refusal(f"`{name}` cannot hold {describe(value)}{advice(value)}")
+        frame.slots[name] = slot_for(frame, name, value)
+        frame.names[name] = frame.slots[name].value
+    if name not in frame.slots:
+        old = frame.names[name]
+        hint = advice(old) if isinstance(old, Constant) else ""
+        raise Refusal(f"`{name}` is {describe(old)}, and cannot become {describe(value)}{hint}")
+    slot = frame.slots[name]
+    admit(slot, value, f"`{name}`")
+    frame.store_all(list(map(load, slot.variables)), value)

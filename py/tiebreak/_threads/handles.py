@@ -1,0 +1,56 @@
+"""Starting and joining threads."""
+
+from collections.abc import Sequence
+
+from . import terms
+from .code import Label, move, require
+from .frame import Frame
+from .sync import Group, own_number, query
+from .terms import FALSE, Term, binary, connect, negation
+from .unit import Unit
+from .values import Value
+
+# The fixed locations of `models/src/threaded`.
+_UNSTARTED, _FINISHED, _ENTRY = 0, 1, 2
+
+
+class Threads(Group):
+    METHODS = ("start", "join", "is_alive")
+
+    def __init__(self, unit: Unit, unstarted: Sequence[int]) -> None:
+        super().__init__(unit, "a thread", ())
+        self._unstarted = unstarted
+
+    def _is_at(self, at: Term, location: int) -> Term:
+        threads = range(len(self._unit.thread_names))
+        return connect(
+            "Any",
+            (connect("All", [binary("Equal", at, n), terms.at(n, location)]) for n in threads),
+        )
+
+    def start(self, frame: Frame, at: Term) -> None:
+        code, end = frame.code, Label()
+        message = "the thread has been started already: one that another starts needs start=False"
+        with code.one_step():
+            for thread in self._unstarted:
+                if thread != own_number(frame) and at.constant in (None, thread):
+                    code.jump_unless(binary("Equal", at, thread), other := Label())
+                    code.do(require(terms.at(thread, _UNSTARTED), message), move(thread, _ENTRY))
+                    code.jump(end)
+                    code.place(other)
+            if code.is_reachable:
+                code.do(require(FALSE, message))
+            code.place(end)
+
+    def join(self, frame: Frame, at: Term) -> None:
+        is_wrong = connect(
+            "Any", [binary("Equal", at, own_number(frame)), self._is_at(at, _UNSTARTED)]
+        )
+        check = require(negation(is_wrong), "cannot join itself, or a thread that is not started")
+        frame.code.step(
+            check, guard=connect("Any", [self._is_at(at, _FINISHED), is_wrong]), wait="Join"
+        )
+
+    def is_alive(self, frame: Frame, at: Term) -> Value:
+        is_idle = connect("Any", [self._is_at(at, _UNSTARTED), self._is_at(at, _FINISHED)])
+        return query(frame, negation(is_idle))

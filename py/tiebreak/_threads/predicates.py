@@ -1,0 +1,47 @@
+"""Functions that only compute: each becomes one expression, with no frame and no step."""
+
+import ast
+import functools
+from collections.abc import Mapping
+from types import FunctionType
+
+from . import expressions, logic, reductions
+from .frame import Frame
+from .source import look_up, source_of
+from .unit import Unit
+from .values import Refusal, Value
+
+
+def inline(unit: Unit, function: FunctionType, given: Mapping[str, Value]) -> Value:
+    source = source_of(function)
+    frame = Frame(unit, None, source, functools.partial(look_up, function), is_atomic=True)
+    with source.blaming(source.node):
+        return result(frame, source.body, given)
+
+
+def result(frame: Frame, body: list[ast.stmt], names: Mapping[str, Value]) -> Value:
+    if not body:
+        raise Refusal(f"`{frame.source.name}` may end without returning a value")
+    frame.names, (first, *rest) = dict(names), body
+    with frame.source.blaming(first):
+        match first:
+            case ast.Return(value=ast.expr() as value):
+                return expressions.evaluate(frame, value)
+            case ast.Assign(targets=[target]):
+                assigned = reductions.bindings(
+                    frame, target, expressions.evaluate(frame, first.value)
+                )
+                names = {**names, **assigned}
+            case ast.If():
+                test = expressions.condition(frame, first.test)
+                yes, no = (
+                    functools.partial(result, frame, arm + rest, names)
+                    for arm in (first.body, first.orelse)
+                )
+                return logic.either(frame, test, yes, no)
+            case ast.Pass() | ast.Expr(value=ast.Constant()):
+                pass
+            case _:
+                instead = "for a loop, use `all`, `any` or `sum`"
+                raise Refusal(f"a property has only `=`, `if` and `return`: {instead}")
+    return result(frame, rest, names)

@@ -1,0 +1,300 @@
+"""`tb.Program`."""
+
+import ast
+import builtins
+import dataclasses
+import enum
+import functools
+import inspect
+import json
+import threading
+from collections.abc import Callable, Mapping
+from types import FunctionType
+from typing import Any, TypeVar, overload
+
+from .. import _native
+from .._model import BaseModel
+from .._native import UsageError
+from .._programs import Backend, ProgramModel
+from . import calls, logic, predicates, shared, terms
+from .frame import Copy, Frame
+from .handles import Threads
+from .source import Source, look_up, source_of
+from .unit import Unit
+from .values import Refusal, Scalar, Shared, Value, describe
+from .vocabulary import Thread, require_count
+
+_Predicate = TypeVar("_Predicate", bound=Callable[[Any], object])
+
+_compiling = threading.RLock()
+
+
+@dataclasses.dataclass(frozen=True)
+class _Member:
+    name: str
+    function: FunctionType
+    copy: int
+    is_started: bool
+    is_daemon: bool
+    max_calls: int
+
+
+@dataclasses.dataclass(frozen=True)
+class _Question:
+    kind: str
+    predicate: FunctionType | str
+
+
+def _captured(role: str, function: object) -> FunctionType:
+    """Reads the source now, before the file can change."""
+    if not isinstance(function, FunctionType):
+        raise TypeError(f"{role} must be a plain function or a lambda, not {function!r}")
+    try:
+        source_of(function)
+    except Refusal as refusal:
+        raise UsageError(str(refusal)) from None
+    return function
+
+
+class Program(BaseModel):
+    """Threads that are written as Python functions, and are compiled to machine code.
+
+    Each keyword declares a shared variable: an int, an `Int`, a bool, an enum member, a `Lock` or
+    the like, or a list of one of these. `name` names the model in saved traces.
+    """
+
+    def __init__(self, name: str = "program", /, **variables: object) -> None:
+        if not isinstance(name, str):
+            raise TypeError(f"give variables as keywords, as in tb.Program(x=0), not {name!r}")
+        self.name = name
+        self._declared = shared.declarations(variables)
+        self._members: list[_Member] = []
+        self._questions: dict[str, _Question] = {}
+        self._preferred: set[int] = set()
+        self._latest: tuple[Unit, ProgramModel] | None = None
+
+    @overload
+    def thread(
+        self,
+        function: Callable[..., object],
+        /,
+        *,
+        copies: int | None = ...,
+        name: str | None = ...,
+        start: bool = ...,
+        daemon: bool = ...,
+        max_calls: int = ...,
+    ) -> Thread: ...
+    @overload
+    def thread(
+        self,
+        /,
+        *,
+        copies: int | None = ...,
+        name: str | None = ...,
+        start: bool = ...,
+        daemon: bool = ...,
+        max_calls: int = ...,
+    ) -> Callable[[Callable[..., object]], Thread]: ...
+    def thread(
+        self,
+        function: Callable[..., object] | None = None,
+        /,
+        *,
+        copies: int | None = None,
+        name: str | None = None,
+        start: bool = True,
+        daemon: bool = False,
+        max_calls: int = 16,
+    ) -> Thread | Callable[[Callable[..., object]], Thread]:
+        """Adds a thread, usually as a decorator.
+
+        The function gets the shared variables, and, if it has a second parameter with no default,
+        its index among the copies.
+
+        Args:
+            copies: How many threads run it. The result is then a sequence of them.
+            name: What traces call it. By default, the function's name.
+            start: If False, it runs once another thread calls its `start`.
+            daemon: Whether it may be left waiting without a deadlock.
+            max_calls: How many calls may be open, if it is recursive. More is a runtime error.
+        """
+        if function is None:
+            options: dict[str, Any] = {
+                "copies": copies,
+                "name": name,
+                "start": start,
+                "daemon": daemon,
+            }
+            return functools.partial(self.thread, **options, max_calls=max_calls)
+        body = _captured("a thread", function)
+        name = body.__name__ if name is None else str(name)
+        if any(name in (each.name, each.name.rpartition("[")[0]) for each in self._members):
+            raise UsageError(
+                f"there is a thread {name!r} already: give name=, or make the Program anew"
+            )
+        if any(each.name == name for each in self._declared):
+            raise UsageError(f"{name!r} is the name of a variable: give the thread another")
+        require_count("max_calls", max_calls, 1, 4096)
+        first, count = (
+            len(self._members),
+            1 if copies is None else require_count("copies", copies, 0, 4096),
+        )
+        for copy in range(count):
+            own = name if copies is None else f"{name}[{copy}]"
+            self._members.append(_Member(own, body, copy, bool(start), bool(daemon), max_calls))
+        self._latest = None
+        return Thread(name, self, first if copies is None else range(first, first + count))
+
+    def always(self, name: str, predicate: _Predicate) -> _Predicate:
+        """Adds an invariant: a function of the shared variables that must hold in every state."""
+        if not isinstance(name, str) or not name:
+            raise TypeError(f"an invariant's name must be a str, not {name!r}")
+        if name in ("goal", "deadlock", "runtime error") or name.startswith(("assert ", "raise ")):
+            raise UsageError(f"{name!r} is the name of one of a program's own properties")
+        return self._ask(name, "invariant", predicate)
+
+    def goal(self, predicate: _Predicate) -> _Predicate:
+        """Looks for a state in which a function of the shared variables holds."""
+        return self._ask("goal", "goal", predicate)
+
+    def _ask(self, name: str, kind: str, predicate: _Predicate) -> _Predicate:
+        if name in self._questions:
+            raise UsageError(f"there is a property {name!r} already")
+        self._questions[name] = _Question(kind, _captured(f"the {kind}", predicate))
+        self._latest = None
+        return predicate
+
+    def prefer(self, *threads: Thread) -> None:
+        """Names the threads for the heuristic "prefer-thread"."""
+        if not all(isinstance(each, Thread) and each._program is self for each in threads):
+            raise TypeError(f"prefer takes what this program's `thread` returned, not {threads!r}")
+        numbers = [each._numbers for each in threads]
+        self._preferred = {
+            n for each in numbers for n in ([each] if isinstance(each, int) else each)
+        }
+        self._latest = None
+
+    def compile(self, *, backend: Backend = "native", fuse: bool = True) -> ProgramModel:
+        """The model as it is now. A search does this itself, whenever something has changed.
+
+        Args:
+            backend: "interpreter" makes no machine code.
+            fuse: If False, local work does not join the step before it. Verdicts are the same.
+        """
+        return self._compile({}, backend, fuse=fuse)[1]
+
+    def _asked(self, goal: str | None, always: Mapping[str, str], backend: Backend) -> ProgramModel:
+        """With questions as text, which are then all that is checked by default."""
+        asked = {name: _Question("invariant", text) for name, text in always.items()}
+        asked |= {} if goal is None else {"goal": _Question("goal", goal)}
+        return self._compile(asked, backend, fuse=True)[1]
+
+    def _compile(
+        self, asked: Mapping[str, _Question], backend: Backend, *, fuse: bool
+    ) -> tuple[Unit, ProgramModel]:
+        if not self._members:
+            raise UsageError("the program has no thread: add one with @p.thread")
+        unit = Unit(self, [member.name for member in self._members])
+        unit.threads = Threads(
+            unit, [n for n, each in enumerate(self._members) if not each.is_started]
+        )
+        shared.declare(unit, self._declared)
+        try:
+            threads = [self._thread(unit, number) for number in range(len(self._members))]
+            for name, question in (self._questions | dict(asked)).items():
+                unit.property(name, question.kind, _predicate(unit, question))
+            draft = {
+                "name": self.name,
+                "files": unit.files,
+                "variables": [variable.declaration() for variable in unit.variables],
+                "threads": threads,
+                "properties": [
+                    p | {"by_default": not asked or name in asked}
+                    for name, p in unit.properties.items()
+                ],
+                "checks_deadlock": not asked,
+                "fuses": fuse,
+            }
+            text = json.dumps(draft, default=lambda part: part.json(), check_circular=False)
+        except UsageError as error:
+            # The message has the user's line. The compiler's frames would only bury it.
+            raise error.with_traceback(None) from None
+        except RecursionError:
+            raise UsageError("the program's expressions or calls are nested too deeply") from None
+        return unit, ProgramModel(
+            _native.Program.from_draft(text, backend), backend, _members_of(unit)
+        )
+
+    def _thread(self, unit: Unit, number: int) -> dict[str, Any]:
+        member = self._members[number]
+        copy, source = Copy(number, member.name), source_of(member.function)
+        signature = inspect.signature(member.function, follow_wrapped=False)
+        needed = sum(each.default is each.empty for each in signature.parameters.values())
+        with source.blaming(source.node):
+            if not signature.parameters or needed > 2:
+                raise Refusal(
+                    "a thread takes the shared variables, and may take its index: `def f(g, i)`"
+                )
+            arguments = [Shared(), unit.lift(member.copy)][: max(needed, 1)]
+            given = calls.parameters(unit, member.function, *arguments)
+            calls.compiled(unit, copy, member.function, given, is_atomic=False)
+        return {
+            "name": member.name,
+            "functions": list(copy.functions.values()),
+            "is_started": member.is_started,
+            "is_daemon": member.is_daemon,
+            "is_preferred": number in self._preferred,
+            "max_calls": member.max_calls,
+        }
+
+    def _current(self) -> ProgramModel:
+        with _compiling:
+            if self._latest is None or not self._latest[0].is_current():
+                self._latest = self._compile({}, "native", fuse=True)
+            return self._latest[1]
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return self._current().__reduce__()
+
+
+def _members_of(unit: Unit) -> dict[str, object]:
+    """The enum members that states may hold, by their words."""
+    kinds = {variable.kind for variable in unit.variables if issubclass(variable.kind, enum.Enum)}
+    return {terms.word_for(each): each for kind in kinds for each in terms.codes(kind).values()}
+
+
+def _predicate(unit: Unit, question: _Question) -> terms.Term:
+    if isinstance(question.predicate, str):
+        frame = _frame_of_text(unit, question.kind, question.predicate)
+        given: dict[str, Value] = {"g": Shared(), **unit.shared}
+    else:
+        scope = functools.partial(look_up, question.predicate)
+        frame = Frame(unit, None, source_of(question.predicate), scope, is_atomic=True)
+    with frame.source.blaming(frame.source.node):
+        if not isinstance(question.predicate, str):
+            given = calls.parameters(unit, question.predicate, Shared())
+        answer = predicates.result(frame, frame.source.body, given)
+        if not isinstance(answer, Scalar):
+            raise Refusal(f"a property must give True or False, not {describe(answer)}")
+        return logic.condition(frame, answer)
+
+
+def _frame_of_text(unit: Unit, kind: str, text: str) -> Frame:
+    """In a text, a shared variable needs no `g`, and the enums of variables are known."""
+    text, origin = " ".join(text.split()), "<goal>" if kind == "goal" else "<always>"
+    try:
+        body = ast.parse(text, mode="eval").body
+    except (SyntaxError, ValueError) as error:
+        raise UsageError(
+            f"{origin}: {text!r} is not a Python expression: {error.args[0]}"
+        ) from None
+    kinds = {type(member).__name__: type(member) for member in _members_of(unit).values()}
+
+    def scope(name: str) -> object:
+        if name not in kinds and not hasattr(builtins, name):
+            raise Refusal(f"`{name}` is none of the shared variables: {', '.join(unit.shared)}")
+        return kinds.get(name) or getattr(builtins, name)
+
+    node = ast.copy_location(ast.Lambda(ast.arguments([], [], None, [], [], None, []), body), body)
+    return Frame(unit, None, Source(origin, [text], node), scope, is_atomic=True)

@@ -1,0 +1,119 @@
+"""What all of a program's functions share while they are compiled."""
+
+import enum
+import math
+import operator
+import os
+from collections.abc import Callable, Sequence
+from types import MethodType
+from typing import Any
+
+from . import terms
+from .terms import INT64, Variable
+from .values import Constant, Items, Ref, Refusal, Scalar, Value
+from .vocabulary import Synchronizer, Thread
+
+
+def _snapshot(value: Any) -> Any:
+    return [_snapshot(item) for item in value] if type(value) is list else value
+
+
+def _is_same(old: Any, new: Any) -> bool:
+    if type(old) is type(new) and type(old) in (list, tuple):
+        return len(old) == len(new) and all(map(_is_same, old, new))
+    by_value = (int, str, float, range, frozenset, MethodType)
+    return old is new or (type(old) is type(new) and type(old) in by_value and bool(old == new))
+
+
+class Unit:
+    def __init__(self, program: object, thread_names: Sequence[str]) -> None:
+        self.program, self.thread_names = program, thread_names
+        self.variables: list[Variable] = []
+        self.files: list[str] = []
+        self.properties: dict[str, dict[str, Any]] = {}
+        self.shared: dict[str, Ref] = {}
+        self.declared: dict[int, Ref] = {}
+        """The objects that were given to `Program`, by id, in case a function names one itself."""
+        self.threads: Any = None
+        self._tables: dict[tuple[int, ...], Variable] = {}
+        self._observed: list[tuple[Callable[[], Any], Any]] = []
+        self.property("runtime error", "failure")
+
+    def add(self, variable: Variable) -> Variable:
+        least, most = variable.bounds
+        blank = [0 if least <= 0 <= most else least] * math.prod(variable.shape)
+        variable.number, variable.initial = len(self.variables), variable.initial or blank
+        self.variables.append(variable)
+        return variable
+
+    def table(self, numbers: tuple[int, ...]) -> Variable:
+        if numbers not in self._tables:
+            table = Variable("a constant", INT64, int, (len(numbers),), numbers, shown="Never")
+            self._tables[numbers] = self.add(table)
+        return self._tables[numbers]
+
+    def file(self, path: str) -> int:
+        # A notebook's cells have temporary files whose names mean nothing.
+        is_cell = "ipykernel" in os.path.dirname(path) or path.startswith("<ipython-input")
+        name = "cell" if is_cell else os.path.basename(path)
+        if name not in self.files:
+            self.files.append(name)
+        return self.files.index(name)
+
+    def property(self, name: str, kind: str, predicate: terms.Term = terms.FALSE) -> int:
+        fields = {"name": name, "kind": kind, "predicate": predicate, "by_default": True}
+        self.properties.setdefault(name, fields)
+        return list(self.properties).index(name)
+
+    def observe(self, get: Callable[[], Any]) -> Any:
+        """Reads something from outside the program, and remembers that the result depends on it."""
+        try:
+            value = get()
+        except Refusal:
+            raise
+        except Exception as error:
+            raise Refusal(f"this raises {error!r}") from None
+        self._observed.append((get, _snapshot(value)))
+        return value
+
+    def is_current(self) -> bool:
+        """Whether all that was observed is as it was."""
+        try:
+            return all(_is_same(old, get()) for get, old in self._observed)
+        except Exception:
+            return False
+
+    def lift(self, value: Any) -> Value:
+        """A Python object as a value."""
+        if id(value) in self.declared:
+            return self.declared[id(value)]
+        if isinstance(value, enum.Flag):
+            raise Refusal("a Flag is not supported: use an int and bit operators")
+        if isinstance(value, (bool, enum.Enum)):
+            code = next(code for code, each in terms.codes(type(value)).items() if each is value)
+            return Scalar(terms.const(code), type(value))
+        if hasattr(type(value), "__index__") and not hasattr(value, "__len__"):
+            fits = INT64[0] <= operator.index(value) <= INT64[1]
+            return Scalar(terms.const(operator.index(value))) if fits else Constant(value)
+        if type(value) is tuple:
+            return Items(tuple(map(self.lift, value)))
+        if isinstance(value, Thread):
+            return self._thread(value)
+        if isinstance(value, Synchronizer):
+            kind = type(value).__name__
+            raise Refusal(f"this {kind} is not the program's: declare it, as in tb.Program(x=it)")
+        return Constant(value)
+
+    def computed(self, compute: Callable[[], Any]) -> Value:
+        """The result of an operation on constants. If it is a list, it is a new one."""
+        result = self.observe(compute)
+        if type(result) is list:
+            return Items(tuple(map(self.lift, result)), is_list=True)
+        return self.lift(result)
+
+    def _thread(self, thread: Thread) -> Ref:
+        if thread._program is not self.program:
+            raise Refusal(f"`{thread.name}` is a thread of another program")
+        if isinstance(thread._numbers, int):
+            return Ref(self.threads, (), terms.const(thread._numbers))
+        return Ref(self.threads, (len(thread._numbers),), terms.const(thread._numbers.start))

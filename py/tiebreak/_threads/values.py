@@ -1,0 +1,197 @@
+"""What an expression gives while it is compiled: a static part, and terms for the rest."""
+
+import dataclasses
+import enum
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any, NamedTuple, TypeAlias
+
+from .terms import FALSE, Term, Variable, codes
+
+
+class Refusal(Exception):
+    """Something is outside the subset. Whoever knows the place makes it a `UsageError`."""
+
+
+class Scalar(NamedTuple):
+    term: Term
+    kind: type = int
+    """An enum class, or `int` or `bool`. Those two differ only in how they are shown."""
+
+
+class Ref(NamedTuple):
+    """Part of a variable, of a group of locks or the like, or of the threads."""
+
+    storage: Any
+    shape: tuple[int, ...] = ()
+    offset: Term = FALSE
+
+
+class Items(NamedTuple):
+    """A tuple, or a list that nothing refers to yet."""
+
+    items: tuple["Value", ...]
+    is_list: bool = False
+
+
+class Span(NamedTuple):
+    """A range whose ends are known only at run time."""
+
+    start: Term
+    stop: Term
+    step: int
+
+
+class Constant(NamedTuple):
+    """Any other Python object."""
+
+    value: Any
+
+
+class Shared(NamedTuple):
+    """A thread's first argument."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Elements:
+    """A sequence as its readers see it, and what `enumerate`, `zip` and `reversed` give."""
+
+    length: int
+    at: Callable[[Term], "Value"]
+    """The index is in bounds."""
+
+
+Value: TypeAlias = Scalar | Ref | Items | Span | Constant | Shared | Elements
+Thunk: TypeAlias = Callable[[], Value]
+
+NONE = Constant(None)
+UNKNOWN: Any = object()
+ITERATOR = "an iterator cannot be kept: use it at once, in a `for` or in `all`, `any` or `sum`"
+
+
+def is_enum(kind: type) -> bool:
+    return issubclass(kind, enum.Enum)
+
+
+def parts(value: Value) -> Iterator[Scalar]:
+    """Its terms, in order."""
+    match value:
+        case Scalar():
+            yield value
+        case Ref():
+            yield Scalar(value.offset)
+        case Span():
+            yield from (Scalar(value.start), Scalar(value.stop))
+        case Items():
+            for item in value.items:
+                yield from parts(item)
+
+
+def rebuilt(value: Value, change: Callable[[Scalar], Term]) -> Value:
+    """The value with each of its `parts` changed, in order."""
+    match value:
+        case Scalar():
+            return value._replace(term=change(value))
+        case Ref():
+            return value._replace(offset=change(Scalar(value.offset)))
+        case Span():
+            return Span(change(Scalar(value.start)), change(Scalar(value.stop)), value.step)
+        case Items():
+            return value._replace(items=tuple(rebuilt(item, change) for item in value.items))
+    return value
+
+
+def within(value: Value) -> Iterator[Value]:
+    yield value
+    for item in value.items if isinstance(value, Items) else ():
+        yield from within(item)
+
+
+def is_static(value: Value) -> bool:
+    return all(part.term.constant is not None for part in parts(value))
+
+
+def is_local_list(value: Value) -> bool:
+    storage = value.storage if isinstance(value, Ref) else None
+    return isinstance(storage, Variable) and not storage.is_shared
+
+
+def pattern(value: Value) -> Hashable:
+    """Equal for values that differ only in their terms."""
+    match value:
+        case Scalar():
+            return value.kind if is_enum(value.kind) else int
+        case Ref():
+            return value.storage, value.shape
+        case Items():
+            return value.is_list, *map(pattern, value.items)
+        case Span():
+            return Span, value.step
+        case Constant(str() | range() | float() as plain):
+            return repr(plain)
+        case Constant():
+            return Constant, id(value.value)
+        case Shared():
+            return Shared
+    raise Refusal(ITERATOR)
+
+
+def known(value: Value) -> Any:
+    """The Python object, or UNKNOWN if it depends on the state."""
+    match value:
+        case Constant():
+            return value.value
+        case Scalar(term, kind) if term.constant is not None:
+            return codes(kind).get(term.constant, term.constant)
+        case Items():
+            items = [known(item) for item in value.items]
+            if all(item is not UNKNOWN for item in items):
+                return items if value.is_list else tuple(items)
+    return UNKNOWN
+
+
+def describe(value: Value) -> str:
+    match value:
+        case Scalar():
+            return f"a {value.kind.__name__}" if is_enum(value.kind) else "a number"
+        case Ref():
+            return f"{'the list ' if value.shape else ''}`{value.storage.name}`"
+        case Items():
+            return f"a {'list' if value.is_list else 'tuple'} of {len(value.items)}"
+        case Constant(None):
+            return "None"
+        case Constant():
+            return f"the {type(value.value).__name__} {value.value!r:.40}"
+    return {Span: "a range", Shared: "the shared variables"}.get(type(value), "an iterator")
+
+
+_INSTEAD: dict[type, str] = {
+    str: ": use an enum",
+    float: ": use ints",
+    int: ": it needs more than 64 bits",
+    type(None): ": use a number such as -1, or an enum",
+}
+
+
+def advice(value: Value) -> str:
+    return _INSTEAD.get(type(value.value), "") if isinstance(value, Constant) else ""
+
+
+def number(value: Value) -> Term:
+    if isinstance(value, Scalar) and issubclass(value.kind, int):
+        return value.term
+    raise Refusal(f"expected an int or a bool, but this is {describe(value)}{advice(value)}")
+
+
+def known_number(value: Value, role: str) -> int:
+    constant = number(value).constant
+    if constant is None:
+        raise Refusal(f"{role} must be a constant")
+    return constant
+
+
+def require_alike(old: Value, new: Value, what: str) -> None:
+    if pattern(old) != pattern(new):
+        hint = advice(old) or advice(new)
+        if isinstance(old, Ref) and isinstance(new, Ref):
+            hint = ": declare both in one list, and choose by index"
+        raise Refusal(f"{what} must keep one type, not {describe(old)} and {describe(new)}{hint}")
