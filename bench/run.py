@@ -8,10 +8,12 @@ import argparse
 import beem
 import callbacks
 import contenders
+import threads
 
 NEED_BEEM = [beem.beem, beem.start]
 OWN = [callbacks.peterson, callbacks.anderson, callbacks.race, callbacks.python, callbacks.scaling]
-GROUPS = {group.__name__: group for group in OWN + NEED_BEEM}
+THREADS = [threads.program, threads.subjects, threads.distances]
+GROUPS = {group.__name__: group for group in OWN + THREADS + NEED_BEEM}
 
 
 def main() -> None:

@@ -15,8 +15,10 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
-def test_the_readme_shows_its_examples_output():
-    assert python(blocks("README.md", "python")[0]).stdout == blocks("README.md", "text")[0]
+@pytest.mark.parametrize("page", ["README.md", "docs/threads.md", "docs/heuristics.md"])
+def test_a_page_shows_its_examples_output(page, tmp_path):
+    (tmp_path / "example.py").write_text("\n".join(blocks(page, "python")))
+    assert run(sys.executable, tmp_path / "example.py").stdout == "".join(blocks(page, "text"))
 
 
 def test_the_python_page(tmp_path):
@@ -45,7 +47,7 @@ def test_the_c_program(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("page", "block", "found"), [("searching", 0, 2), ("c", 1, 1), ("dve", 0, 3)]
+    ("page", "block", "found"), [("searching", 0, 2), ("c", 1, 1), ("dve", 0, 3), ("threads", 0, 2)]
 )
 def test_the_commands(page, block, found, tmp_path):
     (tmp_path / "examples").symlink_to(EXAMPLES)

@@ -101,3 +101,26 @@ def test_a_c_model_shares_a_search(strategy, plugin):
     result = tb.check(model, strategy=strategy, workers=3, parallel="shared")
     assert (result.verdict, result.workers) == ("exhausted", 3)
     assert (result.stats.states, result.stats.transitions) == (1_119_560, 3_864_896)
+
+
+def test_a_fork_finishes_compiling_by_itself(tmp_path):
+    arrows = ",".join(f"a -> a {{ guard x == {n}; effect x = {n + 1}; }}" for n in range(5000))
+    (tmp_path / "large.dve").write_text(
+        f"int x; process P {{ state a; init a; trans {arrows}; }} system async;"
+    )
+    code = """import os, signal, tiebreak as tb
+model = tb.load("large.dve")
+if os.fork() == 0:
+    signal.alarm(60)
+    print(model.backend)
+else:
+    print(os.wait()[1])"""
+    assert python(code, cwd=tmp_path).stdout == "native\n0\n"
+
+
+def test_a_verdict_says_what_it_left_out(tmp_path):
+    (tmp_path / "m.dve").write_text(BANK.read_text().replace("int balance", "byte balance"))
+    assert tb.check(tb.load(BANK, goal="false")).notes == [
+        'not checked: "runtime error", "deadlock"'
+    ]
+    assert '"runtime error"' in tb.check(tb.load(tmp_path / "m.dve", goal="false")).notes[0]

@@ -59,3 +59,21 @@ def test_progress_shows_and_an_interrupt_keeps_the_result(kernel):
     assert "states/s" in shown[0]
     assert shown[-2:] == ["", "'interrupted'"]
     assert psutil.Process(manager.provisioner.pid).children() == []
+
+
+def test_a_program_takes_its_functions_from_several_cells(kernel):
+    shown_by(kernel[1], "def add(g, n):\n    g.x += n")
+    cell = """
+p = tb.Program(x=0)
+
+@p.thread(copies=2)
+def worker(g):
+    with tb.atomic():
+        add(g, 2)
+
+p.always("small", lambda g: g.x < 4)
+tb.check(p, workers=2)"""
+    assert "cell:6" in shown_by(kernel[1], cell)[-1]
+    assert shown_by(kernel[1], "def add(g, n):\n    g.x = n\ntb.check(p).verdict") == [
+        "'exhausted'"
+    ]

@@ -15,8 +15,8 @@ def model(threads: int = 4) -> tb.Program:
                 g.level[me] = level
                 g.victim[level] = me
                 for other in range(threads):
-                    if other != me:
-                        tb.wait_until(g.level[other] < level or g.victim[level] != me)
+                    while other != me and g.level[other] >= level and g.victim[level] == me:
+                        pass
             g.inside += 1
             g.inside -= 1
             g.level[me] = 0

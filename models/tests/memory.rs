@@ -18,5 +18,8 @@ fn dropping_a_model_frees_its_code() {
         (0..50).map(|_| ProgramModel::new(program.clone(), Backend::Native).unwrap()).collect();
     assert!(executable_bytes() >= before + 50 * region::page::size());
     drop(models);
+    // A compiler's thread holds its code until it has ended, which is a moment after its result.
+    let wait = |_| std::thread::sleep(std::time::Duration::from_millis(10));
+    (0..1000).take_while(|_| executable_bytes() > before).for_each(wait);
     assert_eq!(executable_bytes(), before);
 }

@@ -128,9 +128,7 @@ def _replay(model: tb.BaseModel, arguments: argparse.Namespace) -> tb.Result:
     try:
         return tb.replay(model, trace)
     except tb.UsageError as error:
-        if str(error).startswith("unknown property") and isinstance(
-            model._current(), tb.ProgramModel
-        ):
+        if str(error).startswith("unknown ") and isinstance(model._current(), tb.ProgramModel):
             raise tb.UsageError(f"{error}\ngive the --goal or --always of the search") from None
         raise
 

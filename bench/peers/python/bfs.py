@@ -4,6 +4,7 @@ Usage: python3 bfs.py peterson4|anderson6
 """
 
 import sys
+import time
 from collections import deque
 
 
@@ -79,4 +80,5 @@ def bfs(init, successors):
 
 
 if __name__ == "__main__":
-    print("states", bfs(*MODELS[sys.argv[1]]))
+    began = time.perf_counter()
+    print("states", bfs(*MODELS[sys.argv[1]]), "seconds", time.perf_counter() - began)

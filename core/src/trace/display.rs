@@ -54,7 +54,9 @@ impl Trace {
             TraceStep { state: Some(state), changes, .. } => {
                 changes.unwrap_or(state.description).into()
             }
-            TraceStep { changes: Some(cause), .. } => format!("fails: {property}: {cause}"),
+            TraceStep { changes: Some(cause), .. } if !cause.is_empty() => {
+                format!("fails: {property}: {cause}")
+            }
             TraceStep { .. } => format!("fails: {property}"),
         }
     }

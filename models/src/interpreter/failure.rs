@@ -42,11 +42,10 @@ impl Failure {
         }
     }
 
-    /// As [`explain`](Self::explain), in the words of the edge's assertion if that has any.
+    /// As [`explain`](Self::explain), in the words of the edge's assertion, which may be none.
     pub fn explain_at(self, edge: &Edge, program: &Program) -> String {
         if let Self::Assertion { effect, .. } = self
             && let Some(Effect::Assert { message, .. }) = edge.effects.get(effect)
-            && !message.is_empty()
         {
             return message.clone();
         }

@@ -100,12 +100,5 @@ impl Compilation {
 impl Drop for Compilation {
     fn drop(&mut self) {
         self.0.abandoned.store(true, Relaxed);
-        // The thread may outlast its last result by a moment, and must not keep the code alive.
-        while self.0.result.get().is_some()
-            && self.0.process.load(Relaxed) == std::process::id()
-            && Arc::strong_count(&self.0) > 1
-        {
-            std::thread::yield_now();
-        }
     }
 }

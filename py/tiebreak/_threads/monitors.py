@@ -98,7 +98,7 @@ class Conditions(_Sleepers):
         frame.code.step(self._holding(frame, at, "wait on"), *leave, wait="Sleep")
         may_return = connect("All", [negation(self._sleeps(at, me)), locks.is_free(frame, lock)])
         statement = frame.code.statement
-        frame.code.statement = statement._replace(text=f"wake from {statement.text}")
+        frame.code.statement = statement._replace(text=f"end of {statement.text}")
         frame.code.step(*locks.set_depth(frame, lock, depth), guard=may_return, wait="Sleep")
         frame.code.statement = statement
         return Scalar(TRUE, bool)

@@ -1,0 +1,150 @@
+"""What is outside the subset is refused, with its line and the way to write it."""
+
+import importlib
+import queue
+import threading
+
+import pytest
+from conftest import python
+from generated import define
+
+import tiebreak as tb
+
+SCOPE = """\
+import enum, random, time, tiebreak as tb
+class Color(enum.Enum): RED = 1
+TABLE, STRAY = [1, 2], tb.Lock()
+def maybe(n):
+    if n: return 1
+def keeps(n):
+    items = [n, n]
+    return n and keeps(n - 1) + items[0]
+def main(g):
+    n = g.x
+"""
+
+CASES = [
+    ("n = n / 2", "`//`"),
+    ("n = 0.5", "use ints"),
+    ("g.x = 'idle'", "use an enum"),
+    ("n = None", "use a number such as -1"),
+    ("g.x = Color.RED", "must keep one type"),
+    ("g.x = n == Color.RED", "a Color"),
+    ("g.x = n is True", "`is` compares enum members"),
+    ("g.x = n ** n", "constant exponent"),
+    ("g.y = 1", "declare it, as in tb.Program(y=0)"),
+    ("g.roww[0] = 1", "did you mean `row`?"),
+    ("n = x", "the shared one is `g.x`"),
+    ("x += 1", "the shared one is `g.x`"),
+    ("g.row = [1, 2]", "assign its elements"),
+    ("g.row.append(1)", "fixed length"),
+    ("TABLE[0] = n", "can be assigned"),
+    ("a = [0, 0]; b = a", "only one name"),
+    ("a = b = [0, 0]", "only one name"),
+    ("a = [[0] * 2] * 2", "repeats one list"),
+    ("a = [0] * n", "must be a constant"),
+    ("a = {1: 2}", "use a list"),
+    ("n = sum(k for k in range(n))", "constant ends"),
+    ("n = random.choice([1, 2])", "tb.choose"),
+    ("n = random.random()", "tb.choose"),
+    ("n = tb.choose(3)", "tb.choose(range(3))"),
+    ("time.sleep(1)", "every timing"),
+    ("print(n)", "a trace shows"),
+    ("g.lock.acquire(timeout=1)", "timeout"),
+    ("g.lock.aquire()", "it has acquire"),
+    ("g.lock.acquire", "call it"),
+    ("STRAY.acquire()", "not the program's"),
+    ("tb.atomic()", "with tb.atomic():"),
+    ("with tb.atomic: pass", "`with` takes"),
+    ("g.x == 1", "does nothing"),
+    ("assert (n, 'why')", "not a condition"),
+    ("if g.row: pass", "not a condition"),
+    ("n = maybe(n)", "without returning a value"),
+    ("global z", "declare it in tb.Program"),
+    ("def inner(): pass", "outside the thread"),
+    ("yield", "`yield` is not needed"),
+    ("try: pass\n    finally: pass", "use `with`"),
+]
+
+
+def refusal(source):
+    p = tb.Program(x=0, row=[0, 0], lock=tb.Lock())
+    p.thread(define(source)["main"])
+    with pytest.raises(tb.UsageError) as caught:
+        tb.check(p)
+    return str(caught.value)
+
+
+@pytest.mark.parametrize(("line", "words"), CASES, ids=[case[0] for case in CASES])
+def test_a_line_outside_the_subset(line, words):
+    message = refusal(f"{SCOPE}    {line}\n")
+    assert ">:11:" in message and words in message and line.split("\n")[0] in message
+
+
+def test_faults_that_only_the_whole_function_shows():
+    unassigned = refusal(f"{SCOPE}    if n: m = 1\n    g.x = m\n")
+    assert ":12: `m` may be read before it is assigned" in unassigned
+    assert ":8: a recursive function cannot keep a list" in refusal(f"{SCOPE}    keeps(n)\n")
+
+
+@pytest.mark.parametrize(
+    ("value", "words"),
+    [
+        ("idle", "use an enum"),
+        (2**40, "tb.Int(min, max, initial="),
+        ([], "lengths are fixed"),
+        ([0, True], "one type"),
+        ([tb.Lock()] * 2, "repeats one Lock"),
+        ([[0] * 2] * 2, "repeats one list"),
+        (threading.Lock(), "tb.Lock()"),
+        (queue.Queue(), "tb.Queue("),
+        (tb.Lock, "with its brackets"),
+    ],
+    ids=lambda each: each if isinstance(each, str) else "",
+)
+def test_a_wrong_declaration(value, words):
+    with pytest.raises(tb.UsageError, match="`x`") as caught:
+        tb.Program(x=value)
+    assert words in str(caught.value)
+
+
+def test_a_property_must_answer_and_only_read():
+    def forgets(g):
+        g.x == 1  # noqa: B015
+
+    def loops(g):
+        for each in g.row:
+            return each
+
+    for predicate in (forgets, loops, lambda g: g.row, lambda g: g.lock.acquire()):
+        p = tb.Program(x=0, row=[0], lock=tb.Lock())
+        p.thread(lambda g: None)
+        p.goal(predicate)
+        with pytest.raises(tb.UsageError, match=r"test_program_refusals\.py:"):
+            tb.check(p)
+
+
+def test_two_lambdas_on_one_line_are_told_apart():
+    p = tb.Program(x=1)
+    p.thread(lambda g: None)
+    p.always("a", lambda g: g.x < 2), p.always("b", lambda g: g.x > 2), p.always("c", lambda g: g.x > 0)  # fmt: skip
+    assert [tb.check(p, properties=name).verdict for name in "abc"] == [
+        "exhausted",
+        "found",
+        "exhausted",
+    ]
+
+
+def test_a_missing_source_is_named():
+    code = "import tiebreak as tb; exec('def f(g): pass'); tb.Program().thread(f)"
+    assert "the source of `f` is not available" in python(code, status=1).stderr
+
+
+def test_a_file_that_was_edited_is_not_taken_for_the_function(tmp_path, monkeypatch):
+    file = tmp_path / "edited_threads.py"
+    file.write_text("def main(g):\n    g.x = 1\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    module = importlib.import_module(file.stem)
+    file.write_text("def main(g):\n    g.x = 20\n")
+    with pytest.raises(tb.UsageError, match="has changed since `main` was defined"):
+        tb.Program(x=0).thread(module.main)
