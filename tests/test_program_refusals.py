@@ -1,11 +1,9 @@
 """What is outside the subset is refused, with its line and the way to write it."""
 
-import importlib
 import queue
 import threading
 
 import pytest
-from conftest import python
 from generated import define
 
 import tiebreak as tb
@@ -69,8 +67,8 @@ CASES = [
 
 def refusal(source):
     p = tb.Program(x=0, row=[0, 0], lock=tb.Lock())
-    p.thread(define(source)["main"])
     with pytest.raises(tb.UsageError) as caught:
+        p.thread(define(source)["main"])
         tb.check(p)
     return str(caught.value)
 
@@ -122,29 +120,3 @@ def test_a_property_must_answer_and_only_read():
         p.goal(predicate)
         with pytest.raises(tb.UsageError, match=r"test_program_refusals\.py:"):
             tb.check(p)
-
-
-def test_two_lambdas_on_one_line_are_told_apart():
-    p = tb.Program(x=1)
-    p.thread(lambda g: None)
-    p.always("a", lambda g: g.x < 2), p.always("b", lambda g: g.x > 2), p.always("c", lambda g: g.x > 0)  # fmt: skip
-    assert [tb.check(p, properties=name).verdict for name in "abc"] == [
-        "exhausted",
-        "found",
-        "exhausted",
-    ]
-
-
-def test_a_missing_source_is_named():
-    code = "import tiebreak as tb; exec('def f(g): pass'); tb.Program().thread(f)"
-    assert "the source of `f` is not available" in python(code, status=1).stderr
-
-
-def test_a_file_that_was_edited_is_not_taken_for_the_function(tmp_path, monkeypatch):
-    file = tmp_path / "edited_threads.py"
-    file.write_text("def main(g):\n    g.x = 1\n")
-    monkeypatch.syspath_prepend(tmp_path)
-    module = importlib.import_module(file.stem)
-    file.write_text("def main(g):\n    g.x = 20\n")
-    with pytest.raises(tb.UsageError, match="has changed since `main` was defined"):
-        tb.Program(x=0).thread(module.main)

@@ -336,6 +336,33 @@ def test_start_and_join(plan, expected):
     assert outcome(p) == expected
 
 
+def writes_last(g):
+    g.x = 1
+
+
+def returns_atomically(g):
+    with tb.atomic():
+        g.x = 1
+        return
+
+
+@pytest.mark.parametrize("body", [writes_last, returns_atomically, lambda g: writes_last(g)])
+@pytest.mark.parametrize("watcher", ["thread", "property"])
+def test_a_thread_is_alive_after_its_last_write(body, watcher):
+    p = tb.Program(x=0)
+
+    def watches(g):
+        assert not (g.x == 1 and writer.is_alive())
+
+    writer = p.thread(body)
+    assert tb.explore(p).states == 2
+    if watcher == "thread":
+        p.thread(watches)
+    else:
+        p.goal(lambda g: g.x == 1 and writer.is_alive())
+    assert tb.check(p).verdict == "found"
+
+
 def test_only_a_daemon_may_be_left_waiting():
     for daemon, expected in [(False, "deadlock"), (True, "exhausted")]:
         p = tb.Program(x=0)

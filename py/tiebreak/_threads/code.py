@@ -134,6 +134,11 @@ class Code:
         with self.one_step(wait):
             self.do(*effects, guard=guard)
 
+    def make_returns_steps(self) -> None:
+        for each in self.since(0):
+            if "Return" in each.operation:
+                each.timing = "Step"
+
     def place(self, label: Label) -> None:
         self.entries.append(label)
         self.is_reachable |= label.is_used

@@ -52,7 +52,6 @@ _UNSUPPORTED: dict[type, str] = {
     ast.SetComp: "a set is not supported: use a list of bools",
     ast.Lambda: "a lambda can only be waited for: define other functions outside the thread",
     ast.GeneratorExp: "a generator goes only to all, any, sum, min, max, list or tuple",
-    ast.Yield: "`yield` is not needed: each shared access is a step",
     ast.Starred: "`*` is not supported: name each element",
 }
 

@@ -20,6 +20,8 @@ class Threads(Group):
     def __init__(self, unit: Unit, unstarted: Sequence[int]) -> None:
         super().__init__(unit, "a thread", ())
         self._unstarted = unstarted
+        self.are_ends_seen = False
+        """Whether anything can tell a thread's last step from its end."""
 
     def _is_at(self, at: Term, location: int) -> Term:
         threads = range(len(self._unit.thread_names))
@@ -52,5 +54,6 @@ class Threads(Group):
         )
 
     def is_alive(self, frame: Frame, at: Term) -> Value:
+        self.are_ends_seen = True
         is_idle = connect("Any", [self._is_at(at, _UNSTARTED), self._is_at(at, _FINISHED)])
         return query(frame, negation(is_idle))

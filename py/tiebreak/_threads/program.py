@@ -204,6 +204,9 @@ class Program(BaseModel):
             threads = [self._thread(unit, number) for number in range(len(self._members))]
             for name, question in (self._questions | dict(asked)).items():
                 unit.property(name, question.kind, _predicate(unit, question))
+            if unit.threads.are_ends_seen:
+                for thread in threads:
+                    thread["functions"][0].code.make_returns_steps()
             draft = {
                 "name": self.name,
                 "files": unit.files,

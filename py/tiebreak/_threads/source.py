@@ -3,22 +3,18 @@
 import ast
 import builtins
 import contextlib
-import dis
 import functools
 import inspect
-import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from types import CodeType, FunctionType
 from typing import Any, TypeAlias
 
 from .._native import UsageError
+from .matching import Definition, definition_of
 from .values import Refusal
 
-Definition: TypeAlias = ast.FunctionDef | ast.Lambda
 Node: TypeAlias = ast.expr | ast.stmt
-
-_OPERATIONS = ("BINARY_", "INPLACE_", "UNARY_", "COMPARE_OP", "CONTAINS_OP", "IS_OP")
 
 
 def assigned_names(nodes: Sequence[ast.AST]) -> Counter[str]:
@@ -37,8 +33,10 @@ def assigned_names(nodes: Sequence[ast.AST]) -> Counter[str]:
 class Source:
     """A function's tree, and the lines of its whole file."""
 
-    def __init__(self, file: str, lines: Sequence[str], node: Definition) -> None:
-        self.file, self.lines, self.node = file, lines, node
+    def __init__(
+        self, file: str, lines: Sequence[str], node: Definition, enclosing: Sequence[ast.AST] = ()
+    ) -> None:
+        self.file, self.lines, self.node, self.enclosing = file, lines, node, enclosing
         self.name = node.name if isinstance(node, ast.FunctionDef) else "lambda"
         body = node.body
         self.body: list[ast.stmt] = (
@@ -47,6 +45,8 @@ class Source:
         self.assignments = assigned_names(self.body)
         names = (name for name in ast.walk(node) if isinstance(name, ast.Name))
         self.read_names = {name.id for name in names if isinstance(name.ctx, ast.Load)}
+        updated = (each.target for each in ast.walk(node) if isinstance(each, ast.AugAssign))
+        self.read_names |= {name.id for name in updated if isinstance(name, ast.Name)}
 
     def text(self, first: Node, last: Node | None = None) -> str:
         """The source from one node to another, on one line."""
@@ -83,58 +83,37 @@ class Source:
             ) from None
 
 
-def _fingerprint(code: CodeType) -> tuple[object, ...]:
-    """What an edit is likely to change, and the way of compiling is not."""
-    steps = []
-    for step in dis.get_instructions(code):
-        if isinstance(step.argval, CodeType):
-            steps.append(repr(_fingerprint(step.argval)))
-        elif step.opname.startswith(_OPERATIONS) or type(step.argval) in (str, tuple):
-            steps.append(f"{step.opname.partition('_')[0]} {step.argval}")
-        elif "CONST" in step.opname or "SMALL_INT" in step.opname:
-            steps.append(str(step.argval) if isinstance(step.argval, int) else "")
-    # Nested functions carry their qualified names, which depend on what encloses them.
-    return tuple(step for step in steps if "<" not in step.partition(" ")[2][1:])
-
-
-def _compiles_to(node: Definition, code: CodeType) -> bool:
-    module = ast.parse(f"def outer({', '.join(code.co_freevars)}): pass")
-    statement = node if isinstance(node, ast.stmt) else ast.copy_location(ast.Return(node), node)
-    vars(module.body[0])["body"] = [statement]
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        future = code.co_flags & __import__("__future__").annotations.compiler_flag
-        outer = compile(module, "", "exec", future, dont_inherit=True).co_consts[0]
-    inner = [each for each in outer.co_consts if isinstance(each, CodeType)]
-    return any(_fingerprint(each) == _fingerprint(code) for each in inner)
-
-
-@functools.lru_cache(maxsize=8)
-def _definitions(text: str) -> list[Definition]:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        nodes = ast.walk(ast.parse(text))
-    return [node for node in nodes if isinstance(node, (ast.FunctionDef, ast.Lambda))]
+def _why_missing(file: str) -> str:
+    if file.startswith(("<timed ", "<magic-")):
+        return "a magic such as %%time hides it, so define it in a cell without one"
+    return (
+        "define it in a file or a notebook cell, and not through exec, a magic such as %%prun, "
+        "`python -c` or the plain prompt"
+    )
 
 
 @functools.lru_cache(maxsize=1024)
 def _find(code: CodeType, file: str) -> Source:
     try:
         lines, _ = inspect.findsource(code)
-        definitions = _definitions("".join(lines))
+        found = definition_of(code, "".join(lines))
     except (OSError, SyntaxError, ValueError):
         raise Refusal(
-            f"the source of `{code.co_name}` is not available from {file}: define it in a file or "
-            "a notebook cell, and not through exec, `python -c` or the plain prompt"
+            f"the source of `{code.co_name}` is not available from {file}: {_why_missing(file)}"
         ) from None
-    # pytest rewrites the assertions of its test files, so such code is unlike its source.
-    is_rewritten = "@pytest_ar" in code.co_names or "@py_builtins" in code.co_names
-    for node in definitions:
-        first = min(each.lineno for each in [node, *getattr(node, "decorator_list", [])])
-        is_there = (first, getattr(node, "name", "<lambda>")) == (code.co_firstlineno, code.co_name)
-        if is_there and (is_rewritten or _compiles_to(node, code)):
-            return Source(file, lines, node)
-    raise Refusal(f"{file} has changed since `{code.co_name}` was defined: run or import it again")
+    if found is None:
+        raise Refusal(
+            f"{file} has changed since `{code.co_name}` was defined: run or import it again"
+        )
+    source = Source(file, lines, *found)
+    if code.co_flags & inspect.CO_GENERATOR:
+        yields = (n for n in ast.walk(found.node) if isinstance(n, (ast.Yield, ast.YieldFrom)))
+        with source.blaming(next(yields)):
+            raise Refusal(
+                f"`yield` is not needed: each shared access is a step. It makes `{source.name}` "
+                "a generator, which a call does not run"
+            )
+    return source
 
 
 def source_of(function: FunctionType) -> Source:
