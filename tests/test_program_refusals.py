@@ -11,7 +11,7 @@ import tiebreak as tb
 SCOPE = """\
 import enum, random, time, tiebreak as tb
 class Color(enum.Enum): RED = 1
-TABLE, STRAY = [1, 2], tb.Lock()
+TABLE, ROWS, STRAY, SMALL = [1, 2], [[1], [2]], tb.Lock(), tb.Int(0, 3)
 def maybe(n):
     if n: return 1
 def keeps(n):
@@ -37,6 +37,21 @@ CASES = [
     ("g.row = [1, 2]", "assign its elements"),
     ("g.row.append(1)", "fixed length"),
     ("TABLE[0] = n", "can be assigned"),
+    ("a = ROWS[n]; a[0] = 1", "read-only"),
+    ("a = max(ROWS); a[0] = 1", "read-only"),
+    ("for a in ROWS: a[0] = 1", "read-only"),
+    ("a = [b for b in [[0]] for _ in range(2)]; a[0][0] = 1", "read-only"),
+    ("a = [0]; n = a == (a := [1])", "`:=` cannot replace a list"),
+    ("a = [0]; a, (n,) = [1], a", "replaces `a` before it is used"),
+    ("if SMALL: pass", "only declares a range"),
+    ("a: SMALL = Color.RED", "cannot hold a Color"),
+    ("a: tb.Int(0, n) = 0", "must be a constant"),
+    ("a: tb.Int(3, 0) = 0", "an Int's max"),
+    ("a: tuple[SMALL, int] = 0, 0", "only one range"),
+    ("a: SMALL | None = 0", "this annotation raises"),
+    ("a: SMALL = g.row", "where that is made"),
+    ("n: SMALL = 0", "before any assignment"),
+    ("g.x: SMALL = 0", "only a local"),
     ("a = [0, 0]; b = a", "only one name"),
     ("a = b = [0, 0]", "only one name"),
     ("a = [[0] * 2] * 2", "repeats one list"),
@@ -104,6 +119,46 @@ def test_a_wrong_declaration(value, words):
     with pytest.raises(tb.UsageError, match="`x`") as caught:
         tb.Program(x=value)
     assert words in str(caught.value)
+
+
+def test_a_default_is_not_taken_for_the_index_of_a_copy():
+    p = tb.Program(x=0)
+    p.thread(lambda g, me=0: me, copies=2)
+    with pytest.raises(tb.UsageError, match=r"default of `me`: remove it .* `\*, me=\.\.\.`"):
+        tb.check(p)
+    p = tb.Program(x=0)
+    p.thread(lambda g, *, me=1: 1 // me, copies=2)
+    assert tb.check(p).verdict == "exhausted"
+
+
+def test_the_outer_name_of_a_shared_int_is_no_constant():
+    count = tb.Int(0, 3)
+    p = tb.Program(total=count)
+    p.thread(lambda g: count.max)
+    assert tb.check(p).verdict == "exhausted"
+    p.goal(lambda g: count == 0)
+    with pytest.raises(tb.UsageError, match=r"read as `g\.total`"):
+        tb.check(p)
+
+
+@pytest.mark.parametrize(
+    ("base", "method"), [("Enum", "__eq__"), ("IntEnum", "__lt__"), ("IntEnum", "__radd__")]
+)
+def test_an_enum_with_its_own_operator(base, method):
+    source = f"import enum\nclass Odd(enum.{base}):\n    A = 1\n    def {method}(a, b): return 0\n"
+    assert f"its own `{method}`" in refusal(f"{source}def main(g): n = Odd.A\n")
+    odd = define(source)["Odd"]
+    for value in (odd.A, tb.Queue(1, (int, odd))):
+        with pytest.raises(tb.UsageError, match=f"`x` cannot be declared: .* `{method}`"):
+            tb.Program(x=value)
+
+
+def test_a_list_that_has_another_name_cannot_change():
+    poke = "def poke(row):\n    row[0] = 5\n    return 0\n"
+    comprehension = "def main(g): g.x = sum(poke(row) + row[0] for row in ([1], [2]))\n"
+    assert "read-only" in refusal(poke + comprehension)
+    loop = "def main(g):\n    a = [0]\n    for (n,) in (a, a): a = [n + 1]\n"
+    assert "this loop replaces `a`" in refusal(loop)
 
 
 def test_a_property_must_answer_and_only_read():

@@ -2,11 +2,13 @@
 
 import ast
 import itertools
+from collections.abc import Sequence
 
-from . import expressions, sequences
+from . import annotations, expressions, sequences
 from .code import store
 from .frame import Frame, Slot, new_slot
-from .terms import Variable, const, load
+from .source import assigned_names
+from .terms import INT32, Variable, const, load
 from .values import (
     ITERATOR,
     Constant,
@@ -19,6 +21,7 @@ from .values import (
     advice,
     describe,
     is_local_list,
+    is_new_list,
     is_static,
     parts,
     pattern,
@@ -35,12 +38,27 @@ def assign(frame: Frame, target: ast.expr, value: Value, mark: int) -> None:
         elif isinstance(target, (ast.Tuple, ast.List)):
             items = sequences.unpack(frame, frame.settle(value, mark), target.elts)
             mark = frame.code.mark()
-            for part, item in zip(target.elts, items, strict=True):
+            for at, (part, item) in enumerate(zip(target.elts, items, strict=True)):
+                if name := replaced_list(frame, target.elts[:at], item):
+                    raise Refusal(f"this replaces `{name}` before it is used: write `list({name})`")
                 assign(frame, part, item, mark)
         else:
             place = place_of(frame, target)
             value = frame.settle(value, mark, access_follows=place.storage.is_shared)
             write(frame, place, value)
+
+
+def replaced_list(frame: Frame, nodes: Sequence[ast.AST], value: Value) -> str | None:
+    """A local list that the value refers to, and whose name the nodes assign.
+
+    Python would keep the old list for the value, but here the new one takes its place.
+    """
+    used = {each.storage for each in within(value) if isinstance(each, Ref)}
+    for name in assigned_names(nodes):
+        old = frame.names.get(name)
+        if isinstance(old, Ref) and is_local_list(old) and old.storage in used:
+            return name
+    return None
 
 
 def place_of(frame: Frame, target: ast.expr) -> Ref:
@@ -49,7 +67,10 @@ def place_of(frame: Frame, target: ast.expr) -> Ref:
         return place
     if isinstance(place, Ref) and place.shape:
         raise Refusal(f"{describe(place)} cannot be replaced: assign its elements")
-    raise Refusal("only shared variables, locals and the elements of their lists can be assigned")
+    raise Refusal(
+        "only shared variables, locals and the elements of their lists can be assigned. A constant "
+        "list, and one that a comprehension runs over, are read-only: copy it with `list(...)`"
+    )
 
 
 def write(frame: Frame, place: Ref, value: Value) -> None:
@@ -76,10 +97,12 @@ def admit(slot: Slot, value: Value, what: str) -> None:
 def slot_for(frame: Frame, name: str, value: Value) -> Slot:
     shown = "Never" if any(isinstance(each, Ref) for each in within(value)) else "WhileLive"
     positions = itertools.count()
+    annotations.require_fit(name, value, frame.declared_bounds.get(name))
 
     def variable(part: Scalar) -> Variable:
         unique = name if isinstance(value, Scalar) else f"{name}[{next(positions)}]"
-        return frame.local(unique, frame.bounds_for(name, part.kind), part.kind, shown=shown)
+        bounds = INT32 if isinstance(value, Ref) else frame.bounds_for(name, part.kind)
+        return frame.local(unique, bounds, part.kind, shown=shown)
 
     return new_slot(value, variable)
 
@@ -89,7 +112,7 @@ def list_shape(value: Value) -> tuple[int, ...] | None:
     if isinstance(value, Scalar):
         return ()
     if not (
-        isinstance(value, Items) and value.is_list and len(set(map(pattern, value.items))) == 1
+        isinstance(value, Items) and is_new_list(value) and len(set(map(pattern, value.items))) == 1
     ):
         return None
     inner = list_shape(value.items[0])
@@ -102,6 +125,7 @@ def store_list(frame: Frame, name: str, value: Value, old: Value | None) -> Ref:
     if len(cells) > sequences.MAX_UNROLLED:
         raise Refusal(f"a local list has at most {sequences.MAX_UNROLLED} elements")
     if old is None:
+        annotations.require_fit(name, value, frame.declared_bounds.get(name))
         kind = cells[0].kind
         old = Ref(frame.local(name, frame.bounds_for(name, kind), kind, shape=shape), shape)
     if not (isinstance(old, Ref) and old.storage in frame.locals and old.shape == shape):
@@ -124,7 +148,7 @@ def require_no_alias(frame: Frame, value: Value) -> None:
             raise Refusal(
                 "a local list has only one name: copy it with `list(...)`, or use an index"
             )
-        if isinstance(each, Items) and each.is_list and each is not value and not list_shape(value):
+        if is_new_list(each) and each is not value and not list_shape(value):
             raise Refusal("a list can only be inside a list of lists of one length")
 
 

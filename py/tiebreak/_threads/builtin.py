@@ -50,6 +50,9 @@ def call(frame: Frame, function: Any, node: ast.Call) -> Value | None:
     args, kwargs = calls.arguments(frame, node)
     fixed, named = list(map(known, args)), {name: known(value) for name, value in kwargs.items()}
     is_constant = all(each is not UNKNOWN for each in (*fixed, *named.values()))
+    if is_constant and function in (min, max):
+        # The result is one of the elements, and so no new list.
+        return frame.unit.lift(frame.unit.observe(lambda: function(*fixed, **named)))
     if is_constant and (is_pure or function in _PURE):
         return frame.unit.computed(lambda: function(*fixed, **named))
     if function not in _FUNCTIONS:
@@ -89,7 +92,7 @@ def _extreme(name: str, frame: Frame, /, *values: Value) -> Value:
 
 def _list(frame: Frame, sequence: Value, /) -> Items:
     if isinstance(sequence, Items):
-        return sequence._replace(is_list=True)
+        return Items(sequence.items, is_list=True)
     return sequences.gather(frame, sequences.each(frame, sequence), is_list=True)
 
 

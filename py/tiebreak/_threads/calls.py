@@ -8,9 +8,18 @@ from collections.abc import Callable, Mapping
 from types import FunctionType, MethodType
 from typing import Any
 
-from . import assignments, builtin, expressions, predicates, statements, sync, vocabulary
+from . import (
+    annotations,
+    assignments,
+    builtin,
+    expressions,
+    predicates,
+    statements,
+    sync,
+    vocabulary,
+)
 from .frame import Copy, Frame, new_slot
-from .source import look_up, source_of
+from .source import look_up, signature_of, source_of
 from .terms import FALSE, Variable
 from .unit import Unit
 from .values import (
@@ -24,6 +33,7 @@ from .values import (
     Value,
     describe,
     is_local_list,
+    is_new_list,
     known,
     parts,
     pattern,
@@ -99,7 +109,7 @@ def bound(
     function: Callable[..., Any], name: str, *args: Any, **kwargs: Any
 ) -> inspect.BoundArguments:
     try:
-        return inspect.signature(function, follow_wrapped=False).bind(*args, **kwargs)
+        return signature_of(function).bind(*args, **kwargs)
     except TypeError as error:
         raise Refusal(f"`{name}` cannot be called so: {error}") from None
 
@@ -176,7 +186,7 @@ def _helper(frame: Frame, node: ast.Call, function: FunctionType, first: list[Va
 def _passable(frame: Frame, name: str, value: Value) -> Value:
     if assignments.list_shape(value):
         return assignments.store_list(frame, f"({name})", value, None)
-    if any(isinstance(each, Items) and each.is_list for each in within(value)):
+    if any(map(is_new_list, within(value))):
         raise Refusal("only a list of numbers can be passed: use a tuple")
     return value
 
@@ -203,10 +213,15 @@ def compiled(
     if key in thread.functions:
         return thread.functions[key]
     source = source_of(function)
-    frame = Frame(unit, thread, source, functools.partial(look_up, function), is_atomic=is_atomic)
+    frame = Frame(
+        unit,
+        thread,
+        source,
+        functools.partial(look_up, function),
+        is_atomic=is_atomic,
+        function=function,
+    )
     thread.functions[key] = frame
-    for name, declared in function.__annotations__.items():
-        if isinstance(declared, vocabulary.Int):
-            frame.declared_bounds[name] = declared.min, declared.max
+    frame.declared_bounds = annotations.of_function(frame)
     statements.compile_function(frame, given)
     return frame

@@ -12,6 +12,7 @@ from .code import Label
 from .frame import Frame
 from .terms import Term, binary
 from .values import (
+    NONE,
     UNKNOWN,
     Constant,
     Items,
@@ -22,12 +23,15 @@ from .values import (
     Value,
     describe,
     is_enum,
+    is_local_list,
+    is_new_list,
     known,
     known_number,
     number,
     parts,
     within,
 )
+from .vocabulary import Int
 
 _OPERATORS: dict[type, tuple[str, Callable[[Any, Any], Any]]] = {
     ast.Add: ("Add", operator.add),
@@ -57,7 +61,14 @@ _UNSUPPORTED: dict[type, str] = {
 
 
 def evaluate(frame: Frame, node: ast.expr) -> Value:
-    return sequences.read(locate(frame, node))
+    value = sequences.read(locate(frame, node))
+    if isinstance(value, Constant) and isinstance(value.value, Int):
+        name = frame.unit.declared_ints.get(id(value.value), "x")
+        with frame.source.blaming(node):
+            raise Refusal(
+                f"a tb.Int only declares a range: a shared variable is read as `g.{name}`"
+            )
+    return value
 
 
 def locate(frame: Frame, node: ast.expr) -> Value:
@@ -110,7 +121,7 @@ def _compile(frame: Frame, node: ast.expr) -> Value:
         case ast.Name():
             return _name(frame, node.id)
         case ast.Attribute():
-            return attribute(frame, evaluate(frame, node.value), node.attr)
+            return attribute(frame, sequences.read(locate(frame, node.value)), node.attr)
         case ast.Subscript():
             return _subscript(frame, node)
         case ast.BinOp():
@@ -140,6 +151,8 @@ def _compile(frame: Frame, node: ast.expr) -> Value:
                 raise Refusal("a set must be constant: use a tuple")
             return Constant(frame.unit.observe(lambda: frozenset(members)))
         case ast.NamedExpr() if frame.thread:
+            if is_local_list(frame.names.get(node.target.id, NONE)):
+                raise Refusal("`:=` cannot replace a list: assign it in a statement of its own")
             assignments.bind(frame, node.target.id, evaluate(frame, node.value), is_certain=False)
             return _name(frame, node.target.id)
         case ast.Call():
@@ -263,9 +276,7 @@ def _join_or_repeat(frame: Frame, name: str, left: Value, right: Value) -> Value
     items, times = (left, right) if isinstance(left, Items) else (right, left)
     if name != "Multiply" or not isinstance(items, Items):
         raise Refusal(f"this operator does not apply to {describe(left)} and {describe(right)}")
-    if any(
-        isinstance(each, Items) and each.is_list for item in items.items for each in within(item)
-    ):
+    if any(is_new_list(each) for item in items.items for each in within(item)):
         raise Refusal("this repeats one list: write `[[0] * n for _ in range(m)]`")
     count = known_number(times, "the length of a list")
     if count * len(items.items) > sequences.MAX_UNROLLED:

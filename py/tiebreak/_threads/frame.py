@@ -8,11 +8,12 @@ and evaluates it where it was made. Outside `atomic`, an instruction has at most
 import dataclasses
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from types import FunctionType
 from typing import Any, NamedTuple
 
 from .code import Code, Label, store
 from .source import Source
-from .terms import INT32, INT64, Bounds, Term, Variable, bounds_of, load
+from .terms import INT32, INT64, Bounds, Term, Variable, attempt, bounds_of, load
 from .unit import Unit
 from .values import Scalar, Thunk, Value, is_enum, parts, rebuilt
 
@@ -53,9 +54,11 @@ class Frame:
         look_up: Callable[[str], Any],
         *,
         is_atomic: bool,
+        function: FunctionType | None = None,
     ) -> None:
         """Without a thread, it is a property's, and cannot have instructions."""
         self.unit, self.thread, self.source, self.look_up = unit, thread, source, look_up
+        self.function = function
         self.number = len(thread.functions) if thread else 0
         self.code = Code(is_atomic=is_atomic)
         self.names: dict[str, Value] = {}
@@ -115,9 +118,20 @@ class Frame:
         """Evaluates whatever could fail, for a value of which parts may go unused."""
 
         def evaluate(part: Scalar) -> Term:
-            return part.term if part.term.is_plain or not self.thread else self.spill(part.term)
+            if self.thread:
+                return part.term if part.term.is_plain else self.spill(part.term)
+            if part.term.may_raise:
+                self.unit.unused.append(attempt(part.term))
+            return part.term
 
         return rebuilt(self.quiet(value), evaluate)
+
+    def branch(self, thunk: Thunk) -> tuple[Value, list[Term]]:
+        """Compiles what may be skipped. In a property, also gives what it must attempt first."""
+        outer, self.unit.unused = self.unit.unused, []
+        value = thunk()
+        attempts, self.unit.unused = self.unit.unused, outer
+        return value, attempts
 
     def held(self, value: Value) -> Value:
         """A copy that nothing changes, and that outlasts the statement."""

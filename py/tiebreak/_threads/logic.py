@@ -65,11 +65,11 @@ def short_circuit(frame: Frame, thunks: Iterable[Thunk], *, is_and: bool) -> Val
         constant = condition(frame, current).constant
         if constant is not None and bool(constant) != is_and:
             break
-        mark, following = code.mark(), thunk()
         if constant is not None:
-            current = following
+            current = thunk()
             continue
-        left, right = number(current), number(following)
+        mark, (following, attempts) = code.mark(), frame.branch(thunk)
+        left, right = number(current), terms.after(attempts, number(following))
         kinds = {part.kind for value in (current, following) for part in parts(value)}
         if code.mark() > mark or code.is_access(right):
             result = result or frame.temporary()
@@ -93,8 +93,10 @@ def either(frame: Frame, test: Term, yes: Thunk, no: Thunk) -> Value:
     if test.constant is not None:
         return yes() if test.constant else no()
     code, start = frame.code, frame.code.mark()
-    first, middle = yes(), code.mark()
-    second = no()
+    (first, if_yes), middle = frame.branch(yes), code.mark()
+    second, if_no = frame.branch(no)
+    if if_yes or if_no:
+        frame.unit.unused.append(terms.either(test, connect("All", if_yes), connect("All", if_no)))
     require_alike(first, second, "a conditional expression")
     if is_local_list(first):
         raise Refusal("choose between local lists with an `if` statement")

@@ -39,7 +39,10 @@ def compile_for(frame: Frame, node: ast.For) -> None:
     read = {each.id for each in ast.walk(node.iter) if isinstance(each, ast.Name)}
     for name in read & assigned_names(node.body).keys():
         is_local = name in frame.names and is_local_list(frame.names[name])
-        if is_local and not isinstance(sequence, Items):
+        is_copied = isinstance(sequence, Items) and not assignments.replaced_list(
+            frame, node.body, sequence
+        )
+        if is_local and not is_copied:
             raise Refusal(f"this loop replaces `{name}`, which it runs over: use `list({name})`")
     items = sequences.elements(frame, sequence)
     if not items.length:
@@ -49,8 +52,12 @@ def compile_for(frame: Frame, node: ast.For) -> None:
     _over_range(frame, node, range(items.length), items.at)
 
 
+def _is_needed(frame: Frame, name: str) -> bool:
+    return name in frame.source.read_names or name in frame.declared_bounds
+
+
 def _assign_target(frame: Frame, target: ast.expr, value: Value) -> None:
-    if isinstance(target, ast.Name) and target.id not in frame.source.read_names:
+    if isinstance(target, ast.Name) and not _is_needed(frame, target.id):
         frame.quiet(value)
         return
     was_conditional, frame.is_conditional = frame.is_conditional, True
@@ -66,7 +73,7 @@ def _over_range(
     top, loop, exhausted = Label(), Loop(Label(), Label()), Label()
     is_own_counter = False
     if isinstance(target, ast.Name) and not element and target.id not in assigned_names(node.body):
-        is_own_counter = target.id in frame.source.read_names
+        is_own_counter = _is_needed(frame, target.id)
     if is_own_counter:
         _assign_target(frame, target, Scalar(const(numbers[0])))
         [counter] = (part.term for part in parts(expressions.evaluate(frame, target)))

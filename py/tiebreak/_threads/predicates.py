@@ -5,7 +5,7 @@ import functools
 from collections.abc import Mapping
 from types import FunctionType
 
-from . import expressions, logic, reductions
+from . import annotations, expressions, logic, reductions
 from .frame import Frame
 from .source import look_up, source_of
 from .unit import Unit
@@ -14,12 +14,24 @@ from .values import Refusal, Value
 
 def inline(unit: Unit, function: FunctionType, given: Mapping[str, Value]) -> Value:
     source = source_of(function)
-    frame = Frame(unit, None, source, functools.partial(look_up, function), is_atomic=True)
+    frame = Frame(
+        unit, None, source, functools.partial(look_up, function), is_atomic=True, function=function
+    )
     with source.blaming(source.node):
-        return result(frame, source.body, given)
+        return answer(frame, given)
 
 
-def result(frame: Frame, body: list[ast.stmt], names: Mapping[str, Value]) -> Value:
+def answer(frame: Frame, given: Mapping[str, Value]) -> Value:
+    """What a whole function gives, within the ranges that it declares."""
+    ranges = annotations.of_function(frame)
+    for name, value in given.items():
+        annotations.enforce(frame, name, frame.evaluated(value), ranges.get(name))
+    value = _result(frame, frame.source.body, given)
+    annotations.enforce(frame, annotations.RESULT, value, ranges.get(annotations.RESULT))
+    return value
+
+
+def _result(frame: Frame, body: list[ast.stmt], names: Mapping[str, Value]) -> Value:
     if not body:
         raise Refusal(f"`{frame.source.name}` may end without returning a value")
     frame.names, (first, *rest) = dict(names), body
@@ -28,14 +40,12 @@ def result(frame: Frame, body: list[ast.stmt], names: Mapping[str, Value]) -> Va
             case ast.Return(value=ast.expr() as value):
                 return expressions.evaluate(frame, value)
             case ast.Assign(targets=[target]):
-                assigned = reductions.bindings(
-                    frame, target, expressions.evaluate(frame, first.value)
-                )
-                names = {**names, **assigned}
+                assigned = frame.evaluated(expressions.evaluate(frame, first.value))
+                names = {**names, **reductions.bindings(frame, target, assigned)}
             case ast.If():
                 test = expressions.condition(frame, first.test)
                 yes, no = (
-                    functools.partial(result, frame, arm + rest, names)
+                    functools.partial(_result, frame, arm + rest, names)
                     for arm in (first.body, first.orelse)
                 )
                 return logic.either(frame, test, yes, no)
@@ -44,4 +54,4 @@ def result(frame: Frame, body: list[ast.stmt], names: Mapping[str, Value]) -> Va
             case _:
                 instead = "for a loop, use `all`, `any` or `sum`"
                 raise Refusal(f"a property has only `=`, `if` and `return`: {instead}")
-    return result(frame, rest, names)
+    return _result(frame, rest, names)

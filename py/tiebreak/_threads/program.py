@@ -19,7 +19,7 @@ from .._programs import Backend, ProgramModel
 from . import calls, logic, predicates, shared, terms
 from .frame import Copy, Frame
 from .handles import Threads
-from .source import Source, look_up, source_of
+from .source import Source, look_up, signature_of, source_of
 from .unit import Unit
 from .values import Refusal, Scalar, Shared, Value, describe
 from .vocabulary import Thread, require_count
@@ -33,7 +33,7 @@ _compiling = threading.RLock()
 class _Member:
     name: str
     function: FunctionType
-    copy: int
+    copy: int | None
     is_started: bool
     is_daemon: bool
     max_calls: int
@@ -142,7 +142,16 @@ class Program(BaseModel):
         )
         for copy in range(count):
             own = name if copies is None else f"{name}[{copy}]"
-            self._members.append(_Member(own, body, copy, bool(start), bool(daemon), max_calls))
+            self._members.append(
+                _Member(
+                    own,
+                    body,
+                    None if copies is None else copy,
+                    bool(start),
+                    bool(daemon),
+                    max_calls,
+                )
+            )
         self._latest = None
         return Thread(name, self, first if copies is None else range(first, first + count))
 
@@ -232,14 +241,16 @@ class Program(BaseModel):
     def _thread(self, unit: Unit, number: int) -> dict[str, Any]:
         member = self._members[number]
         copy, source = Copy(number, member.name), source_of(member.function)
-        signature = inspect.signature(member.function, follow_wrapped=False)
+        signature = signature_of(member.function)
         needed = sum(each.default is each.empty for each in signature.parameters.values())
         with source.blaming(source.node):
             if not signature.parameters or needed > 2:
                 raise Refusal(
                     "a thread takes the shared variables, and may take its index: `def f(g, i)`"
                 )
-            arguments = [Shared(), unit.lift(member.copy)][: max(needed, 1)]
+            if member.copy is not None and needed < 2:
+                _require_no_default_index(signature)
+            arguments = [Shared(), unit.lift(member.copy or 0)][: max(needed, 1)]
             given = calls.parameters(unit, member.function, *arguments)
             calls.compiled(unit, copy, member.function, given, is_atomic=False)
         return {
@@ -261,6 +272,15 @@ class Program(BaseModel):
         return self._current().__reduce__()
 
 
+def _require_no_default_index(signature: inspect.Signature) -> None:
+    for second in list(signature.parameters.values())[1:2]:
+        if second.kind is not second.KEYWORD_ONLY:
+            raise Refusal(
+                f"every copy would get the default of `{second.name}`: remove it to get the copy's "
+                f"index, or write `*, {second.name}=...` to keep it"
+            )
+
+
 def _members_of(unit: Unit) -> dict[str, object]:
     """The enum members that states may hold, by their words."""
     kinds = {variable.kind for variable in unit.variables if issubclass(variable.kind, enum.Enum)}
@@ -273,14 +293,21 @@ def _predicate(unit: Unit, question: _Question) -> terms.Term:
         given: dict[str, Value] = {"g": Shared(), **unit.shared}
     else:
         scope = functools.partial(look_up, question.predicate)
-        frame = Frame(unit, None, source_of(question.predicate), scope, is_atomic=True)
+        frame = Frame(
+            unit,
+            None,
+            source_of(question.predicate),
+            scope,
+            is_atomic=True,
+            function=question.predicate,
+        )
     with frame.source.blaming(frame.source.node):
         if not isinstance(question.predicate, str):
             given = calls.parameters(unit, question.predicate, Shared())
-        answer = predicates.result(frame, frame.source.body, given)
+        answer, attempts = frame.branch(lambda: predicates.answer(frame, given))
         if not isinstance(answer, Scalar):
             raise Refusal(f"a property must give True or False, not {describe(answer)}")
-        return logic.condition(frame, answer)
+        return terms.after(attempts, logic.condition(frame, answer))
 
 
 def _frame_of_text(unit: Unit, kind: str, text: str) -> Frame:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from . import expressions, logic, sequences, terms
 from .frame import Frame
-from .values import Items, Refusal, Scalar, Thunk, Value, number
+from .values import Items, Refusal, Scalar, Thunk, Value, number, read_only
 
 
 class Reduction(NamedTuple):
@@ -51,6 +51,7 @@ def reduce(frame: Frame, node: ast.ListComp | ast.GeneratorExp, reduction: Reduc
 
     def turn(clauses: list[ast.comprehension], element: Thunk) -> Value:
         value = frame.evaluated(element()) if may_call or clauses[0].ifs else frame.quiet(element())
+        value = read_only(value) if frame.thread else value
         outer, frame.names = frame.names, frame.names | bindings(frame, clauses[0].target, value)
         result = filtered(clauses[0].ifs, clauses[1:])
         frame.names = outer

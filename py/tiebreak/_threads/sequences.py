@@ -22,6 +22,7 @@ from .values import (
     known_number,
     number,
     parts,
+    read_only,
     rebuilt,
     require_alike,
 )
@@ -67,8 +68,11 @@ def select(frame: Frame, options: Sequence[Value], index: Term) -> Value:
 
 
 def _opened(frame: Frame, value: Value) -> Value:
+    if isinstance(value, Items):
+        return value._replace(items=tuple(_opened(frame, item) for item in value.items))
     if isinstance(value, Constant) and isinstance(value.value, (list, tuple)):
-        return Items(tuple(_opened(frame, item) for item in _contents(frame, value)))
+        items = tuple(_opened(frame, item) for item in _contents(frame, value))
+        return read_only(Items(items, is_list(value)))
     return value
 
 
@@ -117,7 +121,7 @@ def gather(frame: Frame, thunks: Iterator[Thunk] | Sequence[Thunk], *, is_list: 
 def is_list(value: Value) -> bool:
     if isinstance(value, Items):
         return value.is_list
-    return isinstance(value, Ref) or (isinstance(value, Constant) and type(value.value) is list)
+    return isinstance(value, Ref) or (isinstance(value, Constant) and isinstance(value.value, list))
 
 
 def subscript(frame: Frame, whole: Value, given: Value) -> Value:

@@ -12,7 +12,7 @@ from .monitors import Conditions, Events
 from .queues import Queues
 from .terms import INT32, Bounds, Variable, bounds_of, codes, const
 from .unit import Unit
-from .values import Ref
+from .values import Ref, Refusal, require_plain_operators
 from .vocabulary import Int, Synchronizer
 
 _MAX_VALUES = 1 << 20
@@ -48,8 +48,21 @@ def declarations(given: Mapping[str, object]) -> list[Declared]:
     declared = [_declared(name, value, seen) for name, value in given.items()]
     if sum(len(each.cells) for each in declared) > _MAX_VALUES:
         raise UsageError(f"the variables have more than {_MAX_VALUES} values, which is the limit")
+    for each in declared:
+        _require_plain_kinds(each)
     declare(Unit(None, []), declared)
     return declared
+
+
+def _require_plain_kinds(declared: Declared) -> None:
+    first = declared.cells[0]
+    item = first._item if isinstance(first, vocabulary.Queue) else ()
+    try:
+        for kind in {*map(type, declared.cells), *(item if type(item) is tuple else [item])}:
+            if isinstance(kind, type):
+                require_plain_operators(kind)
+    except Refusal as refusal:
+        raise UsageError(f"`{declared.name}` cannot be declared: {refusal}") from None
 
 
 def _declared(name: str, value: object, seen: set[int]) -> Declared:
@@ -85,6 +98,8 @@ def declare(unit: Unit, declared: Sequence[Declared]) -> None:
         storage = (
             _group(unit, each) if isinstance(each.cells[0], Synchronizer) else _variable(unit, each)
         )
+        if isinstance(each.cells[0], Int) and not each.shape:
+            unit.declared_ints[id(each.cells[0])] = each.name
         unit.shared[each.name] = Ref(storage, each.shape)
         for part, shape, first in each.objects:
             unit.declared[id(part)] = Ref(storage, shape, const(first))

@@ -6,7 +6,7 @@ import contextlib
 import functools
 import inspect
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from types import CodeType, FunctionType
 from typing import Any, TypeAlias
 
@@ -93,7 +93,9 @@ def _why_missing(file: str) -> str:
 
 
 @functools.lru_cache(maxsize=1024)
-def _find(code: CodeType, file: str) -> Source:
+def _find(code: CodeType, identity: int) -> Source:
+    """Equal code may come from another source, since a local's annotation leaves no trace in it."""
+    file = code.co_filename
     try:
         lines, _ = inspect.findsource(code)
         found = definition_of(code, "".join(lines))
@@ -122,7 +124,7 @@ def source_of(function: FunctionType) -> Source:
         raise Refusal(f"`{code.co_name}` is async: write a plain function")
     if code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS):
         raise Refusal(f"`{code.co_name}` takes *args or **kwargs: name each parameter")
-    return _find(code, code.co_filename)
+    return _find(code, id(code))
 
 
 def look_up(function: FunctionType, name: str) -> Any:
@@ -134,3 +136,12 @@ def look_up(function: FunctionType, name: str) -> Any:
         return function.__globals__[name] if name in function.__globals__ else vars(builtins)[name]
     except (KeyError, ValueError):
         raise Refusal(f"`{name}` is not defined") from None
+
+
+def signature_of(function: Callable[..., Any]) -> inspect.Signature:
+    """Without a plain function's annotations, which Python 3.14 would evaluate now."""
+    if isinstance(function, FunctionType):
+        defaults, by_keyword = function.__defaults__, function.__kwdefaults__
+        function = FunctionType(function.__code__, {}, None, defaults, function.__closure__)
+        function.__kwdefaults__ = by_keyword
+    return inspect.signature(function)

@@ -3,22 +3,20 @@
 import ast
 from collections.abc import Mapping, Sequence
 
-from . import assignments, expressions, loops, sequences, terms, vocabulary
+from . import annotations, assignments, expressions, loops, sequences, terms, vocabulary
 from .code import Label, Statement, require
 from .frame import Cleanup, Frame, Loop, new_slot
-from .terms import INT32, Term, Variable, bounds_of
+from .terms import Term, Variable
 from .values import (
     NONE,
     Constant,
-    Items,
     Ref,
     Refusal,
     Scalar,
     Value,
-    is_enum,
     is_local_list,
+    is_new_list,
     known,
-    known_number,
     parts,
     within,
 )
@@ -55,6 +53,7 @@ def _add_parameter(frame: Frame, name: str, value: Value) -> None:
     if is_assigned and is_local_list(value):
         raise Refusal(f"the parameter `{name}` is a list, and cannot be replaced")
     if frame.number == 0 and not is_assigned:
+        annotations.enforce(frame, name, value, frame.declared_bounds.get(name))
         frame.names[name] = value
         return
     slot = frame.slots[name] = assignments.slot_for(frame, name, value)
@@ -132,7 +131,7 @@ def _discard(frame: Frame, node: ast.expr) -> None:
 def _assign(frame: Frame, targets: Sequence[ast.expr], node: ast.expr) -> None:
     value = expressions.evaluate(frame, node)
     if len(targets) > 1:
-        if any(isinstance(each, Items) and each.is_list for each in within(value)):
+        if any(map(is_new_list, within(value))):
             raise Refusal("a local list has only one name: assign each its own")
         value = frame.quiet(value)
     mark = frame.code.mark()
@@ -141,15 +140,14 @@ def _assign(frame: Frame, targets: Sequence[ast.expr], node: ast.expr) -> None:
 
 
 def _declare(frame: Frame, target: ast.expr, annotation: ast.expr) -> None:
-    if not (isinstance(annotation, ast.Call) and isinstance(target, ast.Name)):
+    if (bounds := annotations.of_local(frame, annotation)) is None:
         return
-    if known(expressions.evaluate(frame, annotation.func)) is vocabulary.Int:
-        ends = [*annotation.args, *(each.value for each in annotation.keywords)]
-        bounds = [known_number(expressions.evaluate(frame, end), "a bound") for end in ends]
-        names = ["min", "max"][: len(annotation.args)] + [each.arg for each in annotation.keywords]
-        if names != ["min", "max"] or bounds[0] > bounds[1] or target.id in frame.names:
-            raise Refusal("declare a range before any assignment, as in `n: tb.Int(0, 3) = 0`")
-        frame.declared_bounds[target.id] = bounds[0], bounds[1]
+    if not isinstance(target, ast.Name):
+        raise Refusal("only a local gets its range here: a shared one gets it in tb.Program(...)")
+    is_settled = target.id in frame.names or target.id in frame.declared_bounds
+    if is_settled and frame.declared_bounds.get(target.id) != bounds:
+        raise Refusal("declare one range, before any assignment, as in `n: tb.Int(0, 3) = 0`")
+    frame.declared_bounds[target.id] = bounds
 
 
 def _update(frame: Frame, node: ast.AugAssign) -> None:
@@ -187,9 +185,10 @@ def _unwind(frame: Frame, depth: int) -> None:
 
 def make_result(frame: Frame, like: Value) -> None:
     def variable(part: Scalar) -> Variable:
-        bounds = bounds_of(part.kind) if is_enum(part.kind) else INT32
+        bounds = frame.bounds_for(annotations.RESULT, part.kind)
         return frame.variable("(result)", bounds, shown="Never")
 
+    annotations.require_fit(annotations.RESULT, like, frame.declared_bounds.get(annotations.RESULT))
     frame.result = new_slot(like, variable)
 
 
@@ -201,7 +200,8 @@ def _return(frame: Frame, value: Value) -> None:
     if isinstance(value, Constant) and value.value is None:
         frame.may_return_none = True
     elif frame.number == 0:
-        frame.evaluated(value)
+        bounds = frame.declared_bounds.get(annotations.RESULT)
+        annotations.enforce(frame, annotations.RESULT, frame.evaluated(value), bounds)
     else:
         assignments.require_no_alias(frame, value)
         if any(map(is_local_list, within(value))):

@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+import math
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
@@ -65,6 +66,8 @@ class Term:
     detail: Any
     operands: tuple["Term", ...]
     reads: frozenset[Variable]
+    may_raise: bool
+    """Whether Python could raise on it, or it could leave a declared range."""
 
     @property
     def constant(self) -> int | None:
@@ -117,7 +120,18 @@ class Term:
 
 def _term(form: str, detail: Any, *operands: Term) -> Term:
     own = [detail] if form == "Load" else [THREADS] if form == "At" else []
-    return Term(form, detail, operands, frozenset(own).union(*(each.reads for each in operands)))
+    reads = frozenset(own).union(*(each.reads for each in operands))
+    may_raise = any(each.may_raise for each in operands) or _is_partial(form, detail, operands)
+    return Term(form, detail, operands, reads, may_raise)
+
+
+def _is_partial(form: str, detail: Any, operands: Sequence[Term]) -> bool:
+    last = operands[-1].constant if operands else 0
+    if form == "Load":
+        return last is None or not 0 <= last < math.prod(detail.shape)
+    if form == "Binary" and detail in ("FloorDivide", "Modulo", "ShiftLeft", "ShiftRight"):
+        return last is None or last <= 0
+    return form == "Check"
 
 
 def const(value: int) -> Term:
@@ -199,6 +213,17 @@ def either(condition: Term, yes: Term, no: Term) -> Term:
     if condition.constant is None:
         return _term("If", None, condition, yes, no)
     return yes if condition.constant else no
+
+
+def attempt(term: Term) -> Term:
+    """True, unless the term fails."""
+    return connect("Any", [term, TRUE])
+
+
+def after(attempts: Sequence[Term], term: Term) -> Term:
+    if attempts and term.is_truth:
+        return connect("All", [*attempts, term])
+    return either(connect("All", attempts), term, FALSE)
 
 
 def check(term: Term, least: int, most: int) -> Term:

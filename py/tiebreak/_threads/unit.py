@@ -10,7 +10,7 @@ from typing import Any
 
 from . import terms
 from .terms import INT64, Variable
-from .values import Constant, Items, Ref, Refusal, Scalar, Value
+from .values import Constant, Items, Ref, Refusal, Scalar, Value, require_plain_operators
 from .vocabulary import Synchronizer, Thread
 
 
@@ -34,6 +34,10 @@ class Unit:
         self.shared: dict[str, Ref] = {}
         self.declared: dict[int, Ref] = {}
         """The objects that were given to `Program`, by id, in case a function names one itself."""
+        self.declared_ints: dict[int, str] = {}
+        """The name of each variable that was given as an `Int`, by the id of that."""
+        self.unused: list[terms.Term] = []
+        """What the current property evaluates only because it may fail. Each is true otherwise."""
         self.threads: Any = None
         self._tables: dict[tuple[int, ...], Variable] = {}
         self._observed: list[tuple[Callable[[], Any], Any]] = []
@@ -89,6 +93,7 @@ class Unit:
             return self.declared[id(value)]
         if isinstance(value, enum.Flag):
             raise Refusal("a Flag is not supported: use an int and bit operators")
+        require_plain_operators(type(value))
         if isinstance(value, (bool, enum.Enum)):
             code = next(code for code, each in terms.codes(type(value)).items() if each is value)
             return Scalar(terms.const(code), type(value))

@@ -27,10 +27,12 @@ class Ref(NamedTuple):
 
 
 class Items(NamedTuple):
-    """A tuple, or a list that nothing refers to yet."""
+    """A tuple, or a list that has no place of its own."""
 
     items: tuple["Value", ...]
     is_list: bool = False
+    is_read_only: bool = False
+    """Whether it is a list that something else may refer to, so that a copy must not change."""
 
 
 class Span(NamedTuple):
@@ -106,6 +108,16 @@ def within(value: Value) -> Iterator[Value]:
         yield from within(item)
 
 
+def is_new_list(value: Value) -> bool:
+    return isinstance(value, Items) and value.is_list and not value.is_read_only
+
+
+def read_only(value: Value) -> Value:
+    if not isinstance(value, Items):
+        return value
+    return Items(tuple(map(read_only, value.items)), value.is_list, is_read_only=value.is_list)
+
+
 def is_static(value: Value) -> bool:
     return all(part.term.constant is not None for part in parts(value))
 
@@ -123,7 +135,7 @@ def pattern(value: Value) -> Hashable:
         case Ref():
             return value.storage, value.shape
         case Items():
-            return value.is_list, *map(pattern, value.items)
+            return value.is_list, value.is_read_only, *map(pattern, value.items)
         case Span():
             return Span, value.step
         case Constant(str() | range() | float() as plain):
@@ -156,7 +168,8 @@ def describe(value: Value) -> str:
         case Ref():
             return f"{'the list ' if value.shape else ''}`{value.storage.name}`"
         case Items():
-            return f"a {'list' if value.is_list else 'tuple'} of {len(value.items)}"
+            kind = "read-only list" if value.is_read_only else "list" if value.is_list else "tuple"
+            return f"a {kind} of {len(value.items)}"
         case Constant(None):
             return "None"
         case Constant():
@@ -194,4 +207,28 @@ def require_alike(old: Value, new: Value, what: str) -> None:
         hint = advice(old) or advice(new)
         if isinstance(old, Ref) and isinstance(new, Ref):
             hint = ": declare both in one list, and choose by index"
+        if any(isinstance(each, Items) and each.is_read_only for each in (old, new)):
+            hint = ": copy it with `list(...)`"
         raise Refusal(f"{what} must keep one type, not {describe(old)} and {describe(new)}{hint}")
+
+
+_ARITHMETIC = "add sub mul floordiv mod divmod pow lshift rshift and or xor"
+_OF_NUMBERS = {
+    f"__{prefix}{name}__" for name in _ARITHMETIC.split() for prefix in ("", "r", "i")
+} | {
+    f"__{name}__" for name in ("lt", "le", "gt", "ge", "neg", "pos", "abs", "invert", "bool", "int")
+}
+
+
+def require_plain_operators(kind: type) -> None:
+    """Ints and enum members become numbers, on which no method of their class is called."""
+    if kind is int or not issubclass(kind, (int, enum.Enum)):
+        return
+    names = {"__eq__", "__ne__", *(_OF_NUMBERS if issubclass(kind, int) else ())}
+    for base in kind.__mro__:
+        own = sorted(names & vars(base).keys())
+        if own and base.__module__ not in ("builtins", "enum"):
+            raise Refusal(
+                f"`{kind.__name__}` has its own `{own[0]}`, which a program would not call: "
+                "make it an ordinary method"
+            )
