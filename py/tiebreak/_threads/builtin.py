@@ -50,11 +50,8 @@ def call(frame: Frame, function: Any, node: ast.Call) -> Value | None:
     args, kwargs = calls.arguments(frame, node)
     fixed, named = list(map(known, args)), {name: known(value) for name, value in kwargs.items()}
     is_constant = all(each is not UNKNOWN for each in (*fixed, *named.values()))
-    if is_constant and function in (min, max):
-        # The result is one of the elements, and so no new list.
-        return frame.unit.lift(frame.unit.observe(lambda: function(*fixed, **named)))
     if is_constant and (is_pure or function in _PURE):
-        return frame.unit.computed(lambda: function(*fixed, **named))
+        return frame.unit.computed(function, *fixed, **named)
     if function not in _FUNCTIONS:
         raise Refusal(f"`{function.__name__}` works only on constants")
     given = calls.bound(_FUNCTIONS[function], function.__name__, frame, *args, **kwargs)

@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from . import assignments, calls, logic, reductions, sequences, terms
+from . import assignments, calls, limits, logic, reductions, sequences, terms
 from .code import Label
 from .frame import Frame
 from .terms import Term, binary
@@ -74,7 +74,10 @@ def evaluate(frame: Frame, node: ast.expr) -> Value:
 def locate(frame: Frame, node: ast.expr) -> Value:
     """As `evaluate`, but what can be assigned is left as a reference."""
     with frame.source.blaming(node):
-        return _compile(frame, node)
+        value = _compile(frame, node)
+        sizes = (each.term.size if isinstance(each, Scalar) else 20 for each in within(value))
+        frame.unit.budget.spend(limits.EXPRESSION + sum(sizes))
+        return value
 
 
 def thunk(frame: Frame, node: ast.expr) -> Thunk:
@@ -243,7 +246,7 @@ def arithmetic(frame: Frame, op: ast.operator, left: Value, right: Value) -> Val
         (b == 0 and name in ("FloorDivide", "Modulo")) or (b < 0 and "Shift" in name)
     )
     if a is not UNKNOWN and b is not UNKNOWN and not would_fail:
-        return frame.unit.computed(lambda: function(a, b))
+        return frame.unit.computed(function, a, b)
     if name in ("/", "@"):
         raise Refusal(f"`{name}` is not supported: ints are divided with `//`")
     x, y = number(left), number(right)

@@ -100,6 +100,7 @@ class Frame:
         return load(self._temporaries[key])
 
     def spill(self, term: Term, place: Term | None = None) -> Term:
+        self.unit.budget.spend(60)
         place = place or self.temporary()
         self.code.do(store(place, term))
         return place
@@ -146,6 +147,7 @@ class Frame:
     def settle(self, value: Value, mark: int, *, access_follows: bool = False) -> Value:
         """Keeps the meaning that `value` had at `mark`."""
         later = self.code.since(mark)
+        self.unit.budget.spend(len(later) // 8)
         if not later and not access_follows:
             return value
 

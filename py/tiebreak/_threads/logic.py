@@ -79,7 +79,7 @@ def short_circuit(frame: Frame, thunks: Iterable[Thunk], *, is_and: bool) -> Val
         elif left.is_truth and right.is_truth:
             right = connect("All" if is_and else "Any", [left, right])
         else:
-            right = terms.either(left, *((right, left) if is_and else (left, right)))
+            right = terms.either(left, *((right, terms.FALSE) if is_and else (left, right)))
         current = Scalar(right, bool if kinds == {bool} else int)
     if result is None:
         return current
@@ -143,7 +143,7 @@ def compare(frame: Frame, op: ast.cmpop, left: Value, right: Value) -> Scalar:
         frame.evaluated(Items((left, right)))
         return Scalar(terms.const(name != "Equal"), bool)
     if a is not UNKNOWN and b is not UNKNOWN:
-        return truth(frame, frame.unit.computed(lambda: function(a, b)))
+        return truth(frame, frame.unit.computed(function, a, b))
     if _is_sequence(left) and _is_sequence(right):
         return Scalar(_compare_sequences(frame, name, left, right), bool)
     if (
@@ -182,7 +182,7 @@ def _compare_sequences(frame: Frame, name: str, left: Value, right: Value) -> Te
 def _contains(frame: Frame, whole: Value, item: Value) -> Value:
     container, wanted = known(whole), known(item)
     if container is not UNKNOWN and wanted is not UNKNOWN:
-        return frame.unit.computed(lambda: wanted in container)
+        return frame.unit.computed(operator.contains, container, wanted)
     item = frame.evaluated(item)
     if isinstance(container, range):
         ends = [number(frame.unit.lift(end)) for end in (container.start, container.stop)]

@@ -34,6 +34,7 @@ class _Member:
     name: str
     function: FunctionType
     copy: int | None
+    copies_to_come: int
     is_started: bool
     is_daemon: bool
     max_calls: int
@@ -142,15 +143,9 @@ class Program(BaseModel):
         )
         for copy in range(count):
             own = name if copies is None else f"{name}[{copy}]"
+            index, to_come = None if copies is None else copy, count - copy - 1
             self._members.append(
-                _Member(
-                    own,
-                    body,
-                    None if copies is None else copy,
-                    bool(start),
-                    bool(daemon),
-                    max_calls,
-                )
+                _Member(own, body, index, to_come, bool(start), bool(daemon), max_calls)
             )
         self._latest = None
         return Thread(name, self, first if copies is None else range(first, first + count))
@@ -253,6 +248,7 @@ class Program(BaseModel):
             arguments = [Shared(), unit.lift(member.copy or 0)][: max(needed, 1)]
             given = calls.parameters(unit, member.function, *arguments)
             calls.compiled(unit, copy, member.function, given, is_atomic=False)
+            unit.budget.close(member.copies_to_come)
         return {
             "name": member.name,
             "functions": list(copy.functions.values()),
@@ -305,6 +301,7 @@ def _predicate(unit: Unit, question: _Question) -> terms.Term:
         if not isinstance(question.predicate, str):
             given = calls.parameters(unit, question.predicate, Shared())
         answer, attempts = frame.branch(lambda: predicates.answer(frame, given))
+        unit.budget.close()
         if not isinstance(answer, Scalar):
             raise Refusal(f"a property must give True or False, not {describe(answer)}")
         return terms.after(attempts, logic.condition(frame, answer))

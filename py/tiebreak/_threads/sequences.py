@@ -60,6 +60,7 @@ def select(frame: Frame, options: Sequence[Value], index: Term) -> Value:
     """One of several values that need no evaluation."""
     if index.constant is not None and 0 <= index.constant < len(options):
         return options[index.constant]
+    frame.unit.budget.spend(4 * len(options))
     options = [_opened(frame, option) for option in options]
     for option in options:
         require_alike(options[0], option, "a sequence that is indexed by a variable")
@@ -94,6 +95,7 @@ def elements(frame: Frame, value: Value) -> Elements:
                     length, lambda at: Scalar(binary("Add", first, binary("Multiply", at, step)))
                 )
         case Items():
+            frame.unit.budget.spend(4 * len(value.items))
             options = [frame.evaluated(item) for item in value.items]
             return Elements(len(options), functools.partial(select, frame, options))
         case Constant(Sequence() | Set() | Mapping()):
@@ -111,6 +113,7 @@ def each(frame: Frame, value: Value) -> Iterator[Thunk]:
     sequence = elements(frame, value)
     if sequence.length > MAX_UNROLLED:
         raise Refusal(f"this has more than {MAX_UNROLLED} elements: use a `for` statement")
+    frame.unit.budget.spend(10 * sequence.length)
     return (functools.partial(sequence.at, const(index)) for index in range(sequence.length))
 
 

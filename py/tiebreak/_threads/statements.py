@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Mapping, Sequence
 
-from . import annotations, assignments, expressions, loops, sequences, terms, vocabulary
+from . import annotations, assignments, expressions, limits, loops, sequences, terms, vocabulary
 from .code import Label, Statement, require
 from .frame import Cleanup, Frame, Loop, new_slot
 from .terms import Term, Variable
@@ -79,6 +79,7 @@ def block(frame: Frame, body: Sequence[ast.stmt], *, is_conditional: bool = Fals
             frame.in_use.clear()
             begin(frame, node, frame.source.heading(node))
             with frame.source.blaming(node):
+                frame.unit.budget.spend(limits.EXPRESSION)
                 _compile(frame, node)
     frame.is_conditional, frame.code.statement = was_conditional, heading
 

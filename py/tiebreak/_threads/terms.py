@@ -66,6 +66,8 @@ class Term:
     detail: Any
     operands: tuple["Term", ...]
     reads: frozenset[Variable]
+    size: int
+    """How many terms it has when it is written out."""
     may_raise: bool
     """Whether Python could raise on it, or it could leave a declared range."""
 
@@ -122,7 +124,7 @@ def _term(form: str, detail: Any, *operands: Term) -> Term:
     own = [detail] if form == "Load" else [THREADS] if form == "At" else []
     reads = frozenset(own).union(*(each.reads for each in operands))
     may_raise = any(each.may_raise for each in operands) or _is_partial(form, detail, operands)
-    return Term(form, detail, operands, reads, may_raise)
+    return Term(form, detail, operands, reads, 1 + sum(each.size for each in operands), may_raise)
 
 
 def _is_partial(form: str, detail: Any, operands: Sequence[Term]) -> bool:

@@ -9,13 +9,17 @@ from types import MethodType
 from typing import Any
 
 from . import terms
+from .limits import Budget, cost_of_call
 from .terms import INT64, Variable
 from .values import Constant, Items, Ref, Refusal, Scalar, Value, require_plain_operators
 from .vocabulary import Synchronizer, Thread
 
 
-def _snapshot(value: Any) -> Any:
-    return [_snapshot(item) for item in value] if type(value) is list else value
+def _snapshot(value: Any, budget: Budget) -> Any:
+    if type(value) is not list:
+        return value
+    budget.spend(1 + len(value) // 8)
+    return [_snapshot(item, budget) for item in value]
 
 
 def _is_same(old: Any, new: Any) -> bool:
@@ -39,6 +43,7 @@ class Unit:
         self.unused: list[terms.Term] = []
         """What the current property evaluates only because it may fail. Each is true otherwise."""
         self.threads: Any = None
+        self.budget = Budget()
         self._tables: dict[tuple[int, ...], Variable] = {}
         self._observed: list[tuple[Callable[[], Any], Any]] = []
         self.property("runtime error", "failure")
@@ -77,7 +82,7 @@ class Unit:
             raise
         except Exception as error:
             raise Refusal(f"this raises {error!r}") from None
-        self._observed.append((get, _snapshot(value)))
+        self._observed.append((get, _snapshot(value, self.budget)))
         return value
 
     def is_current(self) -> bool:
@@ -89,6 +94,7 @@ class Unit:
 
     def lift(self, value: Any) -> Value:
         """A Python object as a value."""
+        self.budget.spend(6)
         if id(value) in self.declared:
             return self.declared[id(value)]
         if isinstance(value, enum.Flag):
@@ -109,10 +115,12 @@ class Unit:
             raise Refusal(f"this {kind} is not the program's: declare it, as in tb.Program(x=it)")
         return Constant(value)
 
-    def computed(self, compute: Callable[[], Any]) -> Value:
-        """The result of an operation on constants. If it is a list, it is a new one."""
-        result = self.observe(compute)
-        if type(result) is list:
+    def computed(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Value:
+        """The result of an operation on constants."""
+        self.budget.spend(cost_of_call(function, args, kwargs))
+        result = self.observe(lambda: function(*args, **kwargs))
+        # Any other list is a new one, but these two give one of the elements.
+        if type(result) is list and function not in (min, max):
             return Items(tuple(map(self.lift, result)), is_list=True)
         return self.lift(result)
 

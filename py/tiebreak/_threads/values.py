@@ -172,6 +172,8 @@ def describe(value: Value) -> str:
             return f"a {kind} of {len(value.items)}"
         case Constant(None):
             return "None"
+        case Constant(int() as huge):
+            return f"an int of {huge.bit_length()} bits"
         case Constant():
             return f"the {type(value.value).__name__} {value.value!r:.40}"
     return {Span: "a range", Shared: "the shared variables"}.get(type(value), "an iterator")
