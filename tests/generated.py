@@ -88,6 +88,8 @@ class Writer:
             "(( E , E ) < ( E , E ))",
             "min( E , E , E )",
             "max(items)",
+            "sorted(( E , E , E ))[ E % 3]",
+            "sum(g.row, E )",
             "abs( E )",
             "bool( E )",
             "divmod( E , -3)[ E % 2]",
@@ -135,6 +137,10 @@ class Writer:
             return [f"{turns} = 0", *self.loop(heading, depth, [f"    {turns} += 1"])]
         if kind == 5:
             return ["with tb.atomic():", *self.block(depth - 1, "    ")]
+        # After an error, CPython runs a `finally` block, so this one cannot fail or be seen.
+        if kind == 6:
+            last = f"    {self.pick(*'abc')} ^= 1"
+            return ["try:", *self.block(depth - 1, "    "), "finally:", last]
         exits = [f"if E : {exit}" for exit in ("break", "continue")] * bool(self.loops)
         template = self.pick(
             "L = E % 50",

@@ -72,9 +72,12 @@ def test_a_range_of_an_enclosing_function_is_checked_or_refused(use):
     source = (
         f"{SCOPE}Own = int\ndef make():\n    Own = Small\n    {use}\n    return main\nmain = make()"
     )
-    assert outcomes(source) == [None, "runtime error"]
+    if "->" in use or sys.version_info < (3, 14):
+        assert outcomes(source) == [None, "runtime error"]
     with pytest.raises(tb.UsageError, match="does not keep `Own`"):
         outcomes(FUTURE + source)
+    mentioned = source.replace("g.x", "g.x + Own.min")
+    assert outcomes(FUTURE + mentioned) == [None, "runtime error"]
 
 
 def test_a_name_for_a_type_checker_is_ignored():

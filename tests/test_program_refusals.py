@@ -9,9 +9,9 @@ from generated import define
 import tiebreak as tb
 
 SCOPE = """\
-import enum, random, time, tiebreak as tb
+import enum, random, threading, time, tiebreak as tb
 class Color(enum.Enum): RED = 1
-TABLE, ROWS, STRAY, SMALL = [1, 2], [[1], [2]], tb.Lock(), tb.Int(0, 3)
+TABLE, ROWS, STRAY, REAL, SMALL = [1, 2], [[1], [2]], tb.Lock(), threading.Lock(), tb.Int(0, 3)
 def maybe(n):
     if n: return 1
 def keeps(n):
@@ -34,7 +34,7 @@ CASES = [
     ("g.roww[0] = 1", "did you mean `row`?"),
     ("n = x", "the shared one is `g.x`"),
     ("x += 1", "the shared one is `g.x`"),
-    ("g.row = [1, 2]", "assign its elements"),
+    ("g.row = [1, 2]", "`g.row[:] = [...]`"),
     ("g.row.append(1)", "fixed length"),
     ("TABLE[0] = n", "can be assigned"),
     ("a = ROWS[n]; a[0] = 1", "read-only"),
@@ -76,7 +76,18 @@ CASES = [
     ("global z", "declare it in tb.Program"),
     ("def inner(): pass", "outside the thread"),
     ("yield", "`yield` is not needed"),
-    ("try: pass\n    finally: pass", "use `with`"),
+    ("try: pass\n    except Exception: pass", "`except` is not supported"),
+    ("with REAL: pass", "tb.Program(lock=tb.Lock())"),
+    ("tb.wait_until(maybe)", "write `lambda: maybe(n)`"),
+    ("TABLE.append(n)", "fixed length"),
+    ("n = Color[n]", "can be indexed by a variable"),
+    ("n = Color[:1]", "can be sliced"),
+    ("g.row[:] = [1]", "fixed length of 2"),
+    ("a = n > 0; n = a is True; a = 1", "`a` holds both bools and ints"),
+    ("a = [n > 0]; n = a[0] is True; a[0] = 1", "holds both bools and ints"),
+    ("n = (True, 1)[n] is True", "may be an int"),
+    ("n = (n and g.lock.acquire() and True) is False", "may be an int"),
+    ("n = sum((k for k in g.row), n)", "must be constants"),
 ]
 
 
@@ -151,6 +162,24 @@ def test_an_enum_with_its_own_operator(base, method):
     for value in (odd.A, tb.Queue(1, (int, odd))):
         with pytest.raises(tb.UsageError, match=f"`x` cannot be declared: .* `{method}`"):
             tb.Program(x=value)
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        (
+            "def f(n, a): return n and f(n - 1, [n, a[0]])",
+            ":1:27: a recursive function cannot pass",
+        ),
+        ("def f(n, a):\n  b = [n, n]\n  return n and f(n - 1, b)", "cannot pass a list of its own"),
+        ("def f(n, a):\n  if n: n, m = f(0, a)\n  return divmod(n, 2)", "put the base case first"),
+        ("def f(n, a):\n  try: 1 // n\n  finally: return", ":3:12: leaving a `finally` block"),
+        ("def f(n, a):\n  while n:\n    try: pass\n    finally: break", "leaving a `finally`"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::SyntaxWarning")
+def test_a_helper_outside_the_subset(source, words):
+    assert words in refusal(f"{source}\ndef main(g): f(g.x, [0, 0])\n")
 
 
 def test_a_list_that_has_another_name_cannot_change():

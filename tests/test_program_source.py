@@ -66,6 +66,11 @@ def test_a_function_may_call_itself_in_a_generator():
     assert holds(define(source + "goal = lambda g: flat(((), ()))\n")["goal"])
 
 
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="the syntax is newer")
+def test_a_function_may_have_type_parameters():
+    assert holds(define("def goal[T](g: T) -> T: return g.a\n")["goal"], a=1)
+
+
 def test_a_generator_is_refused_though_it_never_yields():
     source = "def helper(g):\n    return 1\n    yield\nmain = lambda g: helper(g)\n"
     with pytest.raises(tb.UsageError, match=r":3:5: .* makes `helper` a generator"):

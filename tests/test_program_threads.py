@@ -286,6 +286,68 @@ class Mood(enum.Enum):
     CALM, BUSY = "calm", "busy"
 
 
+def test_a_choice_among_the_members_of_an_enum():
+    def picks(g):
+        g.mood = tb.choose(Mood)
+        g.done = True
+
+    p = program(picks, mood=Mood.CALM, done=False)
+    assert all(reaches(p, f"done and mood is {mood}") for mood in Mood)
+
+
+def test_a_whole_list_is_written_in_one_step():
+    def fills(g):
+        g.row[:] = [1, 2, 3]
+
+    assert steps(fills, row=[0] * 3) == 1
+
+
+def test_finally_runs_outside_the_atomic_block_that_is_left():
+    def leaves(g):
+        g.lock.acquire()
+        try:
+            with tb.atomic():
+                g.x = 1
+                return
+        finally:
+            g.x = 2
+            g.lock.release()
+
+    p = program(leaves, leaves, lock=tb.Lock(), x=0)
+    assert outcome(p) == "exhausted" and reaches(p, "x == 1")
+
+
+def test_methods_as_threads_conditions_and_properties():
+    class Gate:
+        def __init__(self):
+            self.monitor, self.opened = tb.Condition(), tb.Event()
+
+        def is_open(self):
+            return self.opened.is_set()
+
+        def enter(self, g, me):
+            with self.monitor:
+                self.monitor.wait_for(self.is_open)
+            tb.wait_until(g.opened.is_set)
+            g.inside[me] = True
+
+        def open(self, g):
+            with self.monitor:
+                self.opened.set()
+                self.monitor.notify_all()
+
+        def is_safe(self, g):
+            return self.is_open() or not any(g.inside)
+
+    gate = Gate()
+    p = tb.Program(**vars(gate), inside=[False] * 2)
+    p.thread(gate.enter, copies=2)
+    p.always("safe", gate.is_safe)
+    assert outcome(p) == "deadlock"
+    p.thread(gate.open)
+    assert outcome(p) == "exhausted" and reaches(p, "all(inside)")
+
+
 def test_queues_are_bounded_and_in_order():
     def sends(g):
         for number in range(6):

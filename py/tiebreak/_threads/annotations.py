@@ -94,7 +94,7 @@ def _outer(frame: Frame, name: str, annotate: FunctionType | None = None) -> Any
     if is_enclosed and name not in holder.__code__.co_freevars:
         raise Refusal(
             f"Python does not keep `{name}` for this annotation: define it at the top of the "
-            "file, or use no quotes and no `from __future__ import annotations`"
+            "file, or also use it in this function's statements"
         )
     try:
         return look_up(holder, name)

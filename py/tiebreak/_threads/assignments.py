@@ -8,7 +8,7 @@ from . import annotations, expressions, sequences
 from .code import store
 from .frame import Frame, Slot, new_slot
 from .source import assigned_names
-from .terms import INT32, Variable, const, load
+from .terms import FALSE, INT32, Variable, binary, const, load
 from .values import (
     ITERATOR,
     Constant,
@@ -42,6 +42,9 @@ def assign(frame: Frame, target: ast.expr, value: Value, mark: int) -> None:
                 if name := replaced_list(frame, target.elts[:at], item):
                     raise Refusal(f"this replaces `{name}` before it is used: write `list({name})`")
                 assign(frame, part, item, mark)
+        elif isinstance(target, ast.Subscript) and ast.unparse(target.slice) == ":":
+            whole = expressions.locate(frame, target.value)
+            _fill(frame, whole, frame.settle(value, mark))
         else:
             place = place_of(frame, target)
             value = frame.settle(value, mark, access_follows=place.storage.is_shared)
@@ -66,17 +69,45 @@ def place_of(frame: Frame, target: ast.expr) -> Ref:
     if isinstance(place, Ref) and isinstance(place.storage, Variable) and not place.shape:
         return place
     if isinstance(place, Ref) and place.shape:
-        raise Refusal(f"{describe(place)} cannot be replaced: assign its elements")
+        raise Refusal(
+            f"{describe(place)} cannot be replaced, since others may hold the old one: assign its "
+            f"elements, one by one or as in `{frame.source.text(target)}[:] = [...]`"
+        )
     raise Refusal(
         "only shared variables, locals and the elements of their lists can be assigned. A constant "
         "list, and one that a comprehension runs over, are read-only: copy it with `list(...)`"
     )
 
 
+def _fill(frame: Frame, whole: Value, value: Value) -> None:
+    """`whole[:] = value`, which is one step, as it is in CPython."""
+    if not (
+        isinstance(whole, Ref) and isinstance(whole.storage, Variable) and len(whole.shape) == 1
+    ):
+        raise Refusal("`[:] =` needs a shared or local list of numbers")
+    array, given = (
+        whole.storage,
+        sequences.gather(frame, sequences.each(frame, value), is_list=True),
+    )
+    if len(given.items) != whole.shape[0]:
+        raise Refusal(f"{describe(whole)} has a fixed length of {whole.shape[0]}")
+    for item in given.items:
+        require_alike(Scalar(FALSE, array.kind), item, f"`{array.name}`")
+    [offset, *cells] = parts(frame.evaluated(Items((whole, given))))
+    effects = []
+    for index, cell in enumerate(cells):
+        frame.unit.note_store(f"`{array.name}`", array.kind, cell.kind)
+        if not array.is_shared:
+            _show_as(array, cell.kind)
+        effects.append(store(load(array, binary("Add", offset.term, index)), cell.term))
+    frame.code.do(*effects)
+
+
 def write(frame: Frame, place: Ref, value: Value) -> None:
     current = sequences.read(place)
     require_alike(current, value, f"`{place.storage.name}`")
     [target], [source] = parts(current), parts(value)
+    frame.unit.note_store(f"`{place.storage.name}`", target.kind, source.kind)
     if not place.storage.is_shared:
         _show_as(place.storage, source.kind)
     frame.spill(source.term, target.term)
@@ -87,10 +118,11 @@ def _show_as(variable: Variable, kind: type) -> None:
         variable.kind = kind
 
 
-def admit(slot: Slot, value: Value, what: str) -> None:
+def admit(frame: Frame, slot: Slot, value: Value, what: str) -> None:
     """Checks that a slot can hold a value."""
     require_alike(slot.value, value, what)
-    for variable, part in zip(slot.variables, parts(value), strict=True):
+    for variable, held, part in zip(slot.variables, parts(slot.value), parts(value), strict=True):
+        frame.unit.note_store(what, held.kind, part.kind)
         _show_as(variable, part.kind)
 
 
@@ -126,13 +158,14 @@ def store_list(frame: Frame, name: str, value: Value, old: Value | None) -> Ref:
         raise Refusal(f"a local list has at most {sequences.MAX_UNROLLED} elements")
     if old is None:
         annotations.require_fit(name, value, frame.declared_bounds.get(name))
-        kind = cells[0].kind
+        kind = int if any(cell.kind is int for cell in cells) else cells[0].kind
         old = Ref(frame.local(name, frame.bounds_for(name, kind), kind, shape=shape), shape)
     if not (isinstance(old, Ref) and old.storage in frame.locals and old.shape == shape):
         raise Refusal(f"`{name}` must keep one type, not {describe(old)} and {describe(value)}")
     array, effects = old.storage, []
     for index, cell in enumerate(cells):
         require_alike(Scalar(cell.term, array.kind), cell, f"`{name}`")
+        frame.unit.note_store(f"`{name}`", array.kind, cell.kind)
         _show_as(array, cell.kind)
         term = frame.spill(cell.term) if array in cell.term.reads else cell.term
         effects.append(store(load(array, const(index)), term))
@@ -172,5 +205,5 @@ def bind(frame: Frame, name: str, value: Value, *, is_certain: bool) -> None:
         hint = advice(old) if isinstance(old, Constant) else ""
         raise Refusal(f"`{name}` is {describe(old)}, and cannot become {describe(value)}{hint}")
     slot = frame.slots[name]
-    admit(slot, value, f"`{name}`")
+    admit(frame, slot, value, f"`{name}`")
     frame.store_all(list(map(load, slot.variables)), value)

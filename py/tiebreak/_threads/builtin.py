@@ -4,7 +4,7 @@ import ast
 import enum
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from . import calls, logic, reductions, sequences, terms, vocabulary
@@ -21,6 +21,7 @@ from .values import (
     Scalar,
     Span,
     Value,
+    is_static,
     known,
     known_number,
     number,
@@ -31,7 +32,7 @@ _REDUCTIONS: dict[Any, reductions.Reduction] = {
     all: reductions.ALL,
     any: reductions.ANY,
     sum: reductions.SUM,
-    **dict.fromkeys((list, tuple, min, max), reductions.LIST),
+    **dict.fromkeys((list, tuple, min, max, sorted), reductions.LIST),
 }
 _PURE = (abs, bool, divmod, int, len, max, min, pow, range, round, sorted, sum, tuple, list)
 
@@ -42,11 +43,7 @@ def call(frame: Frame, function: Any, node: ast.Call) -> Value | None:
     if not is_pure and not any(function is each for each in (*_PURE, *_FUNCTIONS)):
         return None
     if function in _REDUCTIONS and node.args and isinstance(node.args[0], ast.GeneratorExp):
-        if node.keywords or len(node.args) > 1:
-            raise Refusal("give the generator alone")
-        reduced = reductions.reduce(frame, node.args[0], _REDUCTIONS[function])
-        is_done = _REDUCTIONS[function] is not reductions.LIST
-        return reduced if is_done else _FUNCTIONS[function](frame, reduced)
+        return _of_generator(frame, function, node, node.args[0])
     args, kwargs = calls.arguments(frame, node)
     fixed, named = list(map(known, args)), {name: known(value) for name, value in kwargs.items()}
     is_constant = all(each is not UNKNOWN for each in (*fixed, *named.values()))
@@ -54,8 +51,51 @@ def call(frame: Frame, function: Any, node: ast.Call) -> Value | None:
         return frame.unit.computed(function, *fixed, **named)
     if function not in _FUNCTIONS:
         raise Refusal(f"`{function.__name__}` works only on constants")
+    return _apply(frame, function, args, kwargs)
+
+
+def _apply(frame: Frame, function: Any, args: list[Value], kwargs: dict[str, Value]) -> Value:
     given = calls.bound(_FUNCTIONS[function], function.__name__, frame, *args, **kwargs)
     return _FUNCTIONS[function](*given.args, **given.kwargs)
+
+
+def _of_generator(
+    frame: Frame, function: Any, node: ast.Call, generator: ast.GeneratorExp
+) -> Value:
+    args, kwargs = calls.arguments(frame, ast.Call(node.func, node.args[1:], node.keywords))
+    if not all(map(is_static, [*args, *kwargs.values()])):
+        raise Refusal("beside a generator, the other arguments must be constants")
+    reduced = reductions.reduce(frame, generator, _REDUCTIONS[function])
+    if _REDUCTIONS[function] is not reductions.LIST:
+        if not args and not kwargs:
+            return reduced
+        reduced = Items((reduced,))
+    return _apply(frame, function, [reduced, *args], kwargs)
+
+
+def _sum(frame: Frame, sequence: Value, /, start: Value | None = None) -> Value:
+    first = Scalar(terms.FALSE) if start is None else frame.evaluated(start)
+    total = reductions.of_sequence(frame, sequence, reductions.SUM)
+    return Scalar(binary("Add", number(first), number(total)))
+
+
+def _sorted(frame: Frame, sequence: Value, /, *, reverse: Value | None = None) -> Value:
+    """Swaps neighbours, in as many rounds as there are elements."""
+    items = [frame.evaluated(item) for item in _list(frame, sequence).items]
+    row, kind = list(map(number, items)), _kind_of(items)
+    for turn in range(len(row)):
+        frame.unit.budget.spend(len(row))
+        for at in range(turn % 2, len(row) - 1, 2):
+            pair = [Scalar(binary(name, row[at], row[at + 1])) for name in ("Min", "Max")]
+            row[at : at + 2] = [number(frame.evaluated(each)) for each in pair]
+    if reverse is not None and known_number(reverse, "reverse"):
+        row.reverse()
+    return Items(tuple(Scalar(term, kind) for term in row), is_list=True)
+
+
+def _kind_of(values: Sequence[Value]) -> type:
+    kinds = {part.kind for value in values for part in parts(value)}
+    return kinds.pop() if len(kinds) == 1 else int
 
 
 def _abs(frame: Frame, value: Value, /) -> Value:
@@ -81,10 +121,7 @@ def _extreme(name: str, frame: Frame, /, *values: Value) -> Value:
         values = _list(frame, values[0]).items
     if not values:
         raise Refusal(f"`{name.lower()}` of nothing is an error")
-    kinds = {part.kind for value in values for part in parts(value)}
-    return Scalar(
-        terms.fold(name, list(map(number, values))), kinds.pop() if len(kinds) == 1 else int
-    )
+    return Scalar(terms.fold(name, list(map(number, values))), _kind_of(values))
 
 
 def _list(frame: Frame, sequence: Value, /) -> Items:
@@ -179,7 +216,8 @@ _FUNCTIONS: dict[Any, Callable[..., Value]] = {
     min: functools.partial(_extreme, "Min"),
     range: _range,
     reversed: _reversed,
-    sum: functools.partial(reductions.of_sequence, reduction=reductions.SUM),
+    sorted: _sorted,
+    sum: _sum,
     tuple: _tuple,
     zip: _zip,
     vocabulary.choose: _choose,

@@ -4,10 +4,11 @@ import ast
 import functools
 import inspect
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from types import FunctionType, MethodType
 from typing import Any
 
+from .._native import UsageError
 from . import (
     annotations,
     assignments,
@@ -19,7 +20,7 @@ from . import (
     vocabulary,
 )
 from .frame import Copy, Frame, new_slot
-from .source import look_up, signature_of, source_of
+from .source import look_up, signature_of, source_of, unbound
 from .terms import FALSE, Variable
 from .unit import Unit
 from .values import (
@@ -32,6 +33,7 @@ from .values import (
     Thunk,
     Value,
     describe,
+    is_enum,
     is_local_list,
     is_new_list,
     known,
@@ -56,8 +58,15 @@ def call(frame: Frame, node: ast.Call) -> Value:
     function = node.func
     if isinstance(function, ast.Attribute):
         owner = expressions.evaluate(frame, function.value)
-        if isinstance(owner, (Ref, Items)):
+        if isinstance(owner, (Ref, Items)) or type(known(owner)) is list:
             return _method(frame, node, owner, function.attr)
+        if isinstance(owner, Scalar) and is_enum(owner.kind):
+            member = inspect.getattr_static(owner.kind, function.attr, None)
+            if isinstance(member, FunctionType):
+                return _helper(frame, node, member, [owner])
+            if isinstance(member, (staticmethod, classmethod)):
+                frame.evaluated(owner)
+                owner = Constant(owner.kind)
         callee = expressions.attribute(frame, owner, function.attr)
     else:
         callee = expressions.evaluate(frame, function)
@@ -81,6 +90,10 @@ def call(frame: Frame, node: ast.Call) -> Value:
     if isinstance(target, FunctionType) and not is_library:
         return _helper(frame, node, target, first)
     name = frame.source.text(function)
+    if isinstance(getattr(target, "__self__", None), dict):
+        raise Refusal(
+            f"`{name}` cannot be called in a program: a dict has only `[]`, `in` and `for`"
+        )
     hint = _INSTEAD.get(module) or _INSTEAD.get(module.lstrip("_")) or _INSTEAD.get(name)
     raise Refusal(
         f"`{name}` cannot be called in a program: {hint or 'write it as a plain function'}"
@@ -125,9 +138,10 @@ def parameters(
     }
 
 
-def _method(frame: Frame, node: ast.Call, owner: Ref | Items, name: str) -> Value:
-    if isinstance(owner, Items) or isinstance(owner.storage, Variable) or owner.shape:
-        return builtin.list_method(frame, owner, name, *arguments(frame, node))
+def _method(frame: Frame, node: ast.Call, owner: Value, name: str) -> Value:
+    if not isinstance(owner, Ref) or isinstance(owner.storage, Variable) or owner.shape:
+        [owner, *args], kwargs = arguments(frame, node, owner)
+        return builtin.list_method(frame, owner, name, args, kwargs)
     method = sync.method(owner, name, is_property=frame.thread is None)
     if name == "wait_for":
         [at] = parts(frame.held(owner))
@@ -146,11 +160,37 @@ def _predicate(frame: Frame, node: ast.Call) -> ast.expr:
     if len(node.args) != 1 or node.keywords:
         raise Refusal("give exactly one argument: the condition. A timeout is not supported")
     [given] = node.args
+    if _names_a_function(frame, given):
+        return ast.copy_location(ast.Call(given, [], []), given)
     if not isinstance(given, ast.Lambda):
         return given
     if ast.unparse(given.args):
         raise Refusal("the lambda takes no parameters: it can use the function's own names")
     return given.body
+
+
+def _names_a_function(frame: Frame, node: ast.expr) -> bool:
+    # Only a dotted name can be evaluated without emitting anything.
+    root = node
+    while isinstance(root, ast.Attribute):
+        root = root.value
+    if not isinstance(root, ast.Name):
+        return False
+    if isinstance(node, ast.Attribute):
+        owner = expressions.locate(frame, node.value)
+        if isinstance(owner, Ref) and node.attr in sync.QUERIES:
+            return True
+        if not isinstance(owner, Constant):
+            return False
+    function = known(expressions.evaluate(frame, node))
+    if not isinstance(function, (FunctionType, MethodType)):
+        return False
+    plain, owners = unbound(function)
+    taken = list(signature_of(plain).parameters.values())[len(owners) :]
+    if needed := [each.name for each in taken if each.default is each.empty]:
+        call = f"{frame.source.text(node)}({', '.join(needed)})"
+        raise Refusal(f"a condition is called with no arguments: write `lambda: {call}`")
+    return True
 
 
 def _wait_until(frame: Frame, node: ast.Call) -> Value:
@@ -170,6 +210,7 @@ def _helper(frame: Frame, node: ast.Call, function: FunctionType, first: list[Va
     if any(map(assignments.list_shape, given.values())):
         given = {name: frame.quiet(value) for name, value in given.items()}
     given = {name: _passable(frame, name, value) for name, value in given.items()}
+    _require_no_endless_lists(frame.thread, function, given)
     callee = compiled(frame.unit, frame.thread, function, given, is_atomic=frame.code.is_atomic)
     terms = [part.term for value in given.values() for part in parts(value)]
     if callee is frame:
@@ -183,6 +224,34 @@ def _helper(frame: Frame, node: ast.Call, function: FunctionType, first: list[Va
     return result
 
 
+def _outline(values: Iterable[Value]) -> list[Hashable]:
+    """Equal for arguments that differ only in their terms and in which local lists they are."""
+    return [
+        each.shape if isinstance(each, Ref) and is_local_list(each) else pattern(each)
+        for value in values
+        for each in within(value)
+        if not isinstance(each, Items)
+    ]
+
+
+def _require_no_endless_lists(
+    thread: Copy, function: FunctionType, given: Mapping[str, Value]
+) -> None:
+    """A function is compiled again for each list, so its recursion must not make new ones."""
+    passed = {each.storage for v in given.values() for each in within(v) if isinstance(each, Ref)}
+    callers = [each for each in thread.functions.values() if each.number and not each.is_finished]
+    for at, caller in enumerate(callers):
+        if (
+            caller.function is function
+            and _outline(caller.given.values()) == _outline(given.values())
+            and any(passed.intersection(later.locals) for later in callers[at:])
+        ):
+            raise Refusal(
+                "a recursive function cannot pass a list of its own: pass a tuple, or a list that "
+                "its first caller made"
+            )
+
+
 def _passable(frame: Frame, name: str, value: Value) -> Value:
     if assignments.list_shape(value):
         return assignments.store_list(frame, f"({name})", value, None)
@@ -191,12 +260,23 @@ def _passable(frame: Frame, name: str, value: Value) -> Value:
     return value
 
 
+def _numbers_like(node: ast.expr | None) -> Value:
+    return (
+        Items(tuple(map(_numbers_like, node.elts)))
+        if isinstance(node, ast.Tuple)
+        else Scalar(FALSE)
+    )
+
+
 def _result(frame: Frame, callee: Frame) -> Value:
     """Where the caller gets a function's result."""
     callee.is_result_used = True
     if callee.result is None and not callee.is_finished:
         # A recursive call comes before any `return`, so nothing has shown its type yet.
-        statements.make_result(callee, Scalar(FALSE))
+        returns = (each for each in ast.walk(callee.source.node) if isinstance(each, ast.Return))
+        written = next((r.value for r in returns if isinstance(r.value, ast.Tuple)), None)
+        callee.guessed_result = _numbers_like(written)
+        statements.make_result(callee, callee.guessed_result)
     if callee.result is None:
         return NONE
     if callee.may_return_none:
@@ -209,7 +289,8 @@ def compiled(
     unit: Unit, thread: Copy, function: FunctionType, given: Mapping[str, Value], *, is_atomic: bool
 ) -> Frame:
     """The thread's copy of a function, for arguments like these. The first is the thread's own."""
-    key = function, is_atomic, bool(thread.functions), *map(pattern, given.values())
+    kinds = tuple(part.kind for value in given.values() for part in parts(value))
+    key = function, is_atomic, bool(thread.functions), kinds, *map(pattern, given.values())
     if key in thread.functions:
         return thread.functions[key]
     source = source_of(function)
@@ -223,5 +304,13 @@ def compiled(
     )
     thread.functions[key] = frame
     frame.declared_bounds = annotations.of_function(frame)
-    statements.compile_function(frame, given)
+    try:
+        statements.compile_function(frame, given)
+    except UsageError as error:
+        if frame.guessed_result is None:
+            raise
+        raise UsageError(
+            f"{error}\n`{source.name}` calls itself before any `return`, so its result was taken "
+            f"for {describe(frame.guessed_result)}. If that is wrong, put the base case first"
+        ) from None
     return frame

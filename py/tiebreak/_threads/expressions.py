@@ -4,11 +4,12 @@ import ast
 import difflib
 import functools
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from types import MappingProxyType
 from typing import Any
 
 from . import assignments, calls, limits, logic, reductions, sequences, terms
-from .code import Label
+from .code import Label, require
 from .frame import Frame
 from .terms import Term, binary
 from .values import (
@@ -51,7 +52,7 @@ _OPERATORS: dict[type, tuple[str, Callable[[Any, Any], Any]]] = {
 
 _UNSUPPORTED: dict[type, str] = {
     ast.JoinedStr: "strings are not supported: use an enum",
-    ast.Dict: "a dict is not supported: use a list",
+    ast.Dict: "a dict cannot be made here: define a constant one outside, or use a list",
     ast.DictComp: "a dict is not supported: use a list",
     ast.SetComp: "a set is not supported: use a list of bools",
     ast.Lambda: "a lambda can only be waited for: define other functions outside the thread",
@@ -215,7 +216,27 @@ def _subscript(frame: Frame, node: ast.Subscript) -> Value:
         is_missing = isinstance(whole.value, (list, range)) and type(key) is int
         if not (is_missing and not -len(whole.value) <= key < len(whole.value)):
             return frame.unit.lift(frame.unit.observe(lambda: whole.value[key]))
+    if isinstance(whole, Constant) and type(whole.value) in (dict, MappingProxyType):
+        return _entry(frame, whole.value, index)
     return sequences.subscript(frame, whole, index)
+
+
+def _entry(frame: Frame, table: Mapping[Any, Any], key: Value) -> Value:
+    unit, key = frame.unit, frame.evaluated(key)
+    entries = unit.observe(lambda: list(table.items()))
+    if not 0 < len(entries) <= sequences.MAX_UNROLLED:
+        raise Refusal(
+            f"a dict needs 1 to {sequences.MAX_UNROLLED} keys to be indexed by a variable"
+        )
+    # At most one key matches, so the sum is its position, counted from 1.
+    matches = (logic.compare(frame, ast.Eq(), key, unit.lift(each)).term for each, _ in entries)
+    position = terms.fold("Add", [binary("Multiply", m, n) for n, m in enumerate(matches, 1)])
+    position = number(frame.evaluated(Scalar(position)))
+    if frame.thread:
+        frame.code.do(require(position, "the dict has no such key"))
+    values = Items(tuple(unit.lift(value) for _, value in entries))
+    index = terms.check(binary("Subtract", position, 1), 0, len(entries) - 1)
+    return sequences.subscript(frame, values, Scalar(index))
 
 
 def _comparisons(frame: Frame, node: ast.Compare) -> Iterator[Thunk]:
@@ -232,6 +253,8 @@ def _comparisons(frame: Frame, node: ast.Compare) -> Iterator[Thunk]:
             ]
         )
         left = lambda: b  # noqa: E731
+        if isinstance(op, (ast.Is, ast.IsNot)) and logic.are_bools(a, b):
+            frame.unit.bool_identities.append(frame.source.blaming(node))
         return logic.compare(frame, op, a, b)
 
     return map(functools.partial, [link] * len(node.ops), node.ops, node.comparators)

@@ -7,7 +7,7 @@ and evaluates it where it was made. Outside `atomic`, an instruction has at most
 
 import dataclasses
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -31,7 +31,7 @@ class Loop(NamedTuple):
 
 
 class Cleanup(NamedTuple):
-    """The end of a `with` block."""
+    """The end of a `with` block, or a `finally` block."""
 
     emit: Callable[[], None]
 
@@ -66,7 +66,9 @@ class Frame:
         self.declared_bounds: dict[str, Bounds] = {}
         self.parameters: list[Variable] = []
         self.locals: list[Variable] = []
+        self.given: Mapping[str, Value] = {}
         self.result: Slot | None = None
+        self.guessed_result: Value | None = None
         self.may_return_none = self.is_result_used = self.is_finished = False
         self.blocks: list[Loop | Cleanup] = []
         self.is_conditional = False

@@ -19,6 +19,7 @@ from .values import (
     Span,
     Thunk,
     Value,
+    common,
     describe,
     is_enum,
     is_local_list,
@@ -59,7 +60,7 @@ def truth(frame: Frame, value: Value) -> Scalar:
 
 def short_circuit(frame: Frame, thunks: Iterable[Thunk], *, is_and: bool) -> Value:
     """`and` or `or`: the first operand that decides, or else the last."""
-    code, end, result = frame.code, Label(), None
+    code, end, result, kinds = frame.code, Label(), None, set[type]()
     current: Value = Scalar(terms.const(is_and), bool)
     for thunk in thunks:
         constant = condition(frame, current).constant
@@ -70,7 +71,7 @@ def short_circuit(frame: Frame, thunks: Iterable[Thunk], *, is_and: bool) -> Val
             continue
         mark, (following, attempts) = code.mark(), frame.branch(thunk)
         left, right = number(current), terms.after(attempts, number(following))
-        kinds = {part.kind for value in (current, following) for part in parts(value)}
+        kinds |= {part.kind for value in (current, following) for part in parts(value)}
         if code.mark() > mark or code.is_access(right):
             result = result or frame.temporary()
             with code.at(mark):
@@ -85,7 +86,7 @@ def short_circuit(frame: Frame, thunks: Iterable[Thunk], *, is_and: bool) -> Val
         return current
     frame.spill(number(current), result)
     code.place(end)
-    return Scalar(result, next(parts(current)).kind)
+    return Scalar(result, bool if kinds | {next(parts(current)).kind} == {bool} else int)
 
 
 def either(frame: Frame, test: Term, yes: Thunk, no: Thunk) -> Value:
@@ -100,7 +101,7 @@ def either(frame: Frame, test: Term, yes: Thunk, no: Thunk) -> Value:
     require_alike(first, second, "a conditional expression")
     if is_local_list(first):
         raise Refusal("choose between local lists with an `if` statement")
-    others = parts(second)
+    first, others = common([first, second]), parts(second)
     if code.mark() == start and not any(
         code.is_access(p.term) for v in (first, second) for p in parts(v)
     ):
@@ -117,9 +118,11 @@ def either(frame: Frame, test: Term, yes: Thunk, no: Thunk) -> Value:
         with code.at(start):
             code.jump_unless(test, otherwise)
         code.place(end)
-    if isinstance(chosen, Scalar) and isinstance(second, Scalar) and second.kind is int:
-        return chosen._replace(kind=int)
     return chosen
+
+
+def are_bools(*values: Value) -> bool:
+    return all(isinstance(each, Scalar) and each.kind is bool for each in values)
 
 
 def compare(frame: Frame, op: ast.cmpop, left: Value, right: Value) -> Scalar:
@@ -129,6 +132,8 @@ def compare(frame: Frame, op: ast.cmpop, left: Value, right: Value) -> Scalar:
     name, function = _COMPARISONS[type(op)]
     is_equality, is_identity = name in ("Equal", "NotEqual"), isinstance(op, (ast.Is, ast.IsNot))
     a, b = known(left), known(right)
+    if is_identity and are_bools(left, right):
+        return Scalar(binary(name, number(left), number(right)), bool)
     if is_identity and not any(x is None or isinstance(x, bool) for x in (a, b)):
         if not (
             isinstance(left, Scalar)
@@ -136,10 +141,12 @@ def compare(frame: Frame, op: ast.cmpop, left: Value, right: Value) -> Scalar:
             and is_enum(left.kind)
             and left.kind is right.kind
         ):
-            raise Refusal("`is` compares enum members and None: use `==`")
+            raise Refusal("`is` compares enum members, bools and None: use `==`")
     elif is_identity and (a is UNKNOWN or b is UNKNOWN):
         if a is not None and b is not None:
-            raise Refusal("`is` compares enum members and None: test the value itself")
+            raise Refusal(
+                "`is` compares enum members, bools and None, and this may be an int: use `==`"
+            )
         frame.evaluated(Items((left, right)))
         return Scalar(terms.const(name != "Equal"), bool)
     if a is not UNKNOWN and b is not UNKNOWN:

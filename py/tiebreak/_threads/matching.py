@@ -89,9 +89,13 @@ def _recompiled(node: Definition, like: CodeType) -> CodeType | None:
             outer = compile(module, "", "exec", future, dont_inherit=True).co_consts[0]
         except SyntaxError:
             return None
-    inner = [each for each in outer.co_consts if isinstance(each, CodeType)]
-    # Any lambdas among its defaults come before it.
-    return [each for each in inner if each.co_name == like.co_name][-1]
+    # Any lambdas among its defaults come before it, and type parameters put a scope around it.
+    inner = _nested(outer)[-1]
+    return inner if inner.co_name == like.co_name else _nested(inner)[-1]
+
+
+def _nested(code: CodeType) -> list[CodeType]:
+    return [each for each in code.co_consts if isinstance(each, CodeType)]
 
 
 def _columns(code: CodeType) -> set[object]:

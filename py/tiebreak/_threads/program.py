@@ -9,7 +9,7 @@ import inspect
 import json
 import threading
 from collections.abc import Callable, Mapping
-from types import FunctionType
+from types import FunctionType, MethodType
 from typing import Any, TypeVar, overload
 
 from .. import _native
@@ -19,7 +19,7 @@ from .._programs import Backend, ProgramModel
 from . import calls, logic, predicates, shared, terms
 from .frame import Copy, Frame
 from .handles import Threads
-from .source import Source, look_up, signature_of, source_of
+from .source import Source, look_up, signature_of, source_of, unbound
 from .unit import Unit
 from .values import Refusal, Scalar, Shared, Value, describe
 from .vocabulary import Thread, require_count
@@ -32,7 +32,7 @@ _compiling = threading.RLock()
 @dataclasses.dataclass(frozen=True)
 class _Member:
     name: str
-    function: FunctionType
+    function: FunctionType | MethodType
     copy: int | None
     copies_to_come: int
     is_started: bool
@@ -43,15 +43,16 @@ class _Member:
 @dataclasses.dataclass(frozen=True)
 class _Question:
     kind: str
-    predicate: FunctionType | str
+    predicate: FunctionType | MethodType | str
 
 
-def _captured(role: str, function: object) -> FunctionType:
+def _captured(role: str, function: object) -> FunctionType | MethodType:
     """Reads the source now, before the file can change."""
-    if not isinstance(function, FunctionType):
-        raise TypeError(f"{role} must be a plain function or a lambda, not {function!r}")
+    plain = function.__func__ if isinstance(function, MethodType) else function
+    if not isinstance(function, (FunctionType, MethodType)) or not isinstance(plain, FunctionType):
+        raise TypeError(f"{role} must be a function, a lambda or a method, not {function!r}")
     try:
-        source_of(function)
+        source_of(plain)
     except Refusal as refusal:
         raise UsageError(str(refusal)) from None
     return function
@@ -208,6 +209,7 @@ class Program(BaseModel):
             threads = [self._thread(unit, number) for number in range(len(self._members))]
             for name, question in (self._questions | dict(asked)).items():
                 unit.property(name, question.kind, _predicate(unit, question))
+            unit.require_true_bools()
             if unit.threads.are_ends_seen:
                 for thread in threads:
                     thread["functions"][0].code.make_returns_steps()
@@ -235,19 +237,20 @@ class Program(BaseModel):
 
     def _thread(self, unit: Unit, number: int) -> dict[str, Any]:
         member = self._members[number]
-        copy, source = Copy(number, member.name), source_of(member.function)
-        signature = signature_of(member.function)
-        needed = sum(each.default is each.empty for each in signature.parameters.values())
+        function, owners = unbound(member.function)
+        copy, source = Copy(number, member.name), source_of(function)
+        taken = list(signature_of(function).parameters.values())[len(owners) :]
+        needed = sum(each.default is each.empty for each in taken)
         with source.blaming(source.node):
-            if not signature.parameters or needed > 2:
+            if not taken or needed > 2:
                 raise Refusal(
                     "a thread takes the shared variables, and may take its index: `def f(g, i)`"
                 )
             if member.copy is not None and needed < 2:
-                _require_no_default_index(signature)
+                _require_no_default_index(taken)
             arguments = [Shared(), unit.lift(member.copy or 0)][: max(needed, 1)]
-            given = calls.parameters(unit, member.function, *arguments)
-            calls.compiled(unit, copy, member.function, given, is_atomic=False)
+            given = calls.parameters(unit, function, *map(unit.lift, owners), *arguments)
+            calls.compiled(unit, copy, function, given, is_atomic=False)
             unit.budget.close(member.copies_to_come)
         return {
             "name": member.name,
@@ -268,8 +271,8 @@ class Program(BaseModel):
         return self._current().__reduce__()
 
 
-def _require_no_default_index(signature: inspect.Signature) -> None:
-    for second in list(signature.parameters.values())[1:2]:
+def _require_no_default_index(taken: list[inspect.Parameter]) -> None:
+    for second in taken[1:2]:
         if second.kind is not second.KEYWORD_ONLY:
             raise Refusal(
                 f"every copy would get the default of `{second.name}`: remove it to get the copy's "
@@ -288,18 +291,19 @@ def _predicate(unit: Unit, question: _Question) -> terms.Term:
         frame = _frame_of_text(unit, question.kind, question.predicate)
         given: dict[str, Value] = {"g": Shared(), **unit.shared}
     else:
-        scope = functools.partial(look_up, question.predicate)
+        function, owners = unbound(question.predicate)
+        scope = functools.partial(look_up, function)
         frame = Frame(
             unit,
             None,
-            source_of(question.predicate),
+            source_of(function),
             scope,
             is_atomic=True,
-            function=question.predicate,
+            function=function,
         )
     with frame.source.blaming(frame.source.node):
         if not isinstance(question.predicate, str):
-            given = calls.parameters(unit, question.predicate, Shared())
+            given = calls.parameters(unit, function, *map(unit.lift, owners), Shared())
         answer, attempts = frame.branch(lambda: predicates.answer(frame, given))
         unit.budget.close()
         if not isinstance(answer, Scalar):

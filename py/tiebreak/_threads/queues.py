@@ -52,6 +52,8 @@ class Queues(Group):
         require_alike(
             self._item(places), item, f"`{self.name}`, whose items are declared by item=,"
         )
+        for column, cell in zip(self._columns, parts(item), strict=True):
+            frame.unit.note_store(f"`{self.name}`", column.kind, cell.kind)
         # An item that fails does so before any waiting.
         cells = parts(frame.evaluated(item))
         effects = [store(place, cell.term) for place, cell in zip(places, cells, strict=True)]

@@ -1,6 +1,7 @@
 """Lists, tuples and ranges, whose lengths are always constants."""
 
 import ast
+import enum
 import functools
 import math
 from collections.abc import Iterator, Mapping, Sequence, Set
@@ -18,6 +19,7 @@ from .values import (
     Span,
     Thunk,
     Value,
+    common,
     describe,
     known_number,
     number,
@@ -65,7 +67,7 @@ def select(frame: Frame, options: Sequence[Value], index: Term) -> Value:
     for option in options:
         require_alike(options[0], option, "a sequence that is indexed by a variable")
     columns = zip(*([part.term for part in parts(option)] for option in options), strict=True)
-    return rebuilt(options[0], lambda _: _lookup(frame, next(columns), index))
+    return rebuilt(common(options), lambda _: _lookup(frame, next(columns), index))
 
 
 def _opened(frame: Frame, value: Value) -> Value:
@@ -98,7 +100,7 @@ def elements(frame: Frame, value: Value) -> Elements:
             frame.unit.budget.spend(4 * len(value.items))
             options = [frame.evaluated(item) for item in value.items]
             return Elements(len(options), functools.partial(select, frame, options))
-        case Constant(Sequence() | Set() | Mapping()):
+        case Constant(Sequence() | Set() | Mapping() | enum.EnumMeta()):
             options = _contents(frame, value)
             return Elements(len(options), functools.partial(select, frame, options))
         case Span():
@@ -127,12 +129,17 @@ def is_list(value: Value) -> bool:
     return isinstance(value, Ref) or (isinstance(value, Constant) and isinstance(value.value, list))
 
 
+def _has_positions(value: Value) -> bool:
+    is_keyed = isinstance(value, Constant) and isinstance(
+        value.value, (Mapping, Set, enum.EnumMeta)
+    )
+    return not is_keyed and not isinstance(value, Elements)
+
+
 def subscript(frame: Frame, whole: Value, given: Value) -> Value:
     """An element, or a reference to it if it can be assigned."""
-    if isinstance(whole, Elements) or (
-        isinstance(whole, Constant) and isinstance(whole.value, (Mapping, Set))
-    ):
-        raise Refusal("only a list, a tuple or a range can be indexed by a variable")
+    if not _has_positions(whole):
+        raise Refusal("only a list, a tuple, a range or a plain dict can be indexed by a variable")
     sequence = elements(frame, whole)
     if not sequence.length:
         raise Refusal("this is empty, so it has no such element")
@@ -146,6 +153,8 @@ def subscript(frame: Frame, whole: Value, given: Value) -> Value:
 
 
 def sliced(frame: Frame, whole: Value, ends: Sequence[Value | None]) -> Value:
+    if not _has_positions(whole):
+        raise Refusal("only a list, a tuple or a range can be sliced")
     bounds = [None if end is None else known_number(end, "a slice's end") for end in ends]
     if bounds[2] == 0:
         raise Refusal("a slice's step cannot be zero")

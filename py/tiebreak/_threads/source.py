@@ -7,8 +7,8 @@ import functools
 import inspect
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from types import CodeType, FunctionType
-from typing import Any, TypeAlias
+from types import CodeType, FunctionType, MethodType
+from typing import Any, TypeAlias, cast
 
 from .._native import UsageError
 from .matching import Definition, definition_of
@@ -145,3 +145,10 @@ def signature_of(function: Callable[..., Any]) -> inspect.Signature:
         function = FunctionType(function.__code__, {}, None, defaults, function.__closure__)
         function.__kwdefaults__ = by_keyword
     return inspect.signature(function)
+
+
+def unbound(function: FunctionType | MethodType) -> tuple[FunctionType, list[object]]:
+    """The plain function, and the arguments that it is given first."""
+    if isinstance(function, FunctionType):
+        return function, []
+    return cast(FunctionType, function.__func__), [function.__self__]

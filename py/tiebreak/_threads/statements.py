@@ -1,7 +1,7 @@
 """Compiles statements to instructions."""
 
 import ast
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from . import annotations, assignments, expressions, limits, loops, sequences, terms, vocabulary
 from .code import Label, Statement, require
@@ -22,7 +22,7 @@ from .values import (
 )
 
 _UNSUPPORTED = {
-    "Try": "`try` is not supported: an error ends the search. To release a lock, use `with`",
+    "Try": "`except` is not supported: an error ends the search. Test for it with `if`",
     "Global": "a global cannot be changed: declare it in tb.Program(...), and use it through `g`",
     "Nonlocal": "it cannot be changed: declare it in tb.Program(...), and use it through `g`",
     "FunctionDef": "define the function outside the thread, and call it here",
@@ -34,7 +34,7 @@ _UNSUPPORTED = {
 
 
 def compile_function(frame: Frame, given: Mapping[str, Value]) -> None:
-    source = frame.source
+    source, frame.given = frame.source, given
     begin(frame, source.node, f"def {source.name}")
     with source.blaming(source.node):
         for name, value in given.items():
@@ -112,6 +112,8 @@ def _compile(frame: Frame, node: ast.stmt) -> None:
             _return(frame, expressions.evaluate(frame, node.value) if node.value else NONE)
         case ast.With():
             _with(frame, node.items, node.body)
+        case ast.Try(handlers=[]):
+            _try(frame, node)
         case ast.Assert():
             _assert(frame, node)
         case ast.Raise():
@@ -210,7 +212,7 @@ def _return(frame: Frame, value: Value) -> None:
         if frame.result is None:
             make_result(frame, value)
         assert frame.result is not None
-        assignments.admit(frame.result, value, f"what `{frame.source.name}` returns")
+        assignments.admit(frame, frame.result, value, f"what `{frame.source.name}` returns")
         values = [part.term for part in parts(value)]
     frame.code.emit({"Return": {"values": values}}, values)
     frame.code.is_reachable = False
@@ -228,6 +230,12 @@ def _with(frame: Frame, items: Sequence[ast.withitem], body: Sequence[ast.stmt])
         with code.atomically():
             return _with(frame, items[1:], body)
     lock = frame.held(expressions.evaluate(frame, manager))
+    if isinstance(lock, Constant) and type(lock.value).__module__ in ("_thread", "threading"):
+        kind = type(lock.value).__name__.lstrip("_").replace("lock", "Lock")
+        raise Refusal(
+            f"this is a {kind} of `threading`, which the search cannot see: declare one of "
+            f"Tiebreak's, as in tb.Program(lock=tb.{kind}()), and write `with g.lock:`"
+        )
     if not isinstance(lock, Ref) or lock.shape or not hasattr(lock.storage, "acquire"):
         raise Refusal(
             "`with` takes `tb.atomic()`, or one of the program's locks, conditions or semaphores"
@@ -247,6 +255,37 @@ def _with(frame: Frame, items: Sequence[ast.withitem], body: Sequence[ast.stmt])
     frame.blocks.pop()
     if code.is_reachable:
         release()
+
+
+def _try(frame: Frame, node: ast.Try) -> None:
+    """The `finally` block is compiled at each way out. An error is none: it ends the search."""
+    for leaving in _exits(node.finalbody):
+        with frame.source.blaming(leaving):
+            raise Refusal("leaving a `finally` block would hide errors: move this after the block")
+    is_atomic = frame.code.is_atomic
+
+    def finish() -> None:
+        with frame.code.atomically(is_atomic):
+            block(frame, node.finalbody, is_conditional=True)
+
+    frame.blocks.append(Cleanup(finish))
+    block(frame, node.body)
+    frame.blocks.pop()
+    finish()
+
+
+def _exits(nodes: Iterable[ast.AST], *, is_in_loop: bool = False) -> Iterator[ast.stmt]:
+    """The statements that jump out of these."""
+    for node in nodes:
+        if isinstance(node, ast.Return) or (
+            isinstance(node, (ast.Break, ast.Continue)) and not is_in_loop
+        ):
+            yield node
+        elif isinstance(node, (ast.For, ast.While)):
+            yield from _exits(node.body, is_in_loop=True)
+            yield from _exits(node.orelse, is_in_loop=is_in_loop)
+        else:
+            yield from _exits(ast.iter_child_nodes(node), is_in_loop=is_in_loop)
 
 
 def _is_atomic(frame: Frame, node: ast.expr) -> bool:

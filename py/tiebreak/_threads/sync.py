@@ -11,14 +11,14 @@ from .terms import Bounds, Term, Variable
 from .unit import Unit
 from .values import Ref, Refusal, Scalar, Value, known_number
 
-_QUERIES = {"locked", "is_set", "qsize", "empty", "full", "is_alive"}
+QUERIES = {"locked", "is_set", "qsize", "empty", "full", "is_alive"}
 
 
 def method(owner: Ref, name: str, *, is_property: bool) -> Callable[..., Value | None]:
     names = owner.storage.METHODS
     if name not in names:
         raise Refusal(f"`{owner.storage.name}` has no method `{name}`: it has {', '.join(names)}")
-    if is_property and name not in _QUERIES:
+    if is_property and name not in QUERIES:
         raise Refusal(f"a property only reads, and cannot call `{name}`")
     found: Callable[..., Value | None] = getattr(owner.storage, name)
     return found

@@ -5,6 +5,7 @@ import math
 import operator
 import os
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from types import MethodType
 from typing import Any
 
@@ -42,6 +43,9 @@ class Unit:
         """The name of each variable that was given as an `Int`, by the id of that."""
         self.unused: list[terms.Term] = []
         """What the current property evaluates only because it may fail. Each is true otherwise."""
+        self.bool_identities: list[AbstractContextManager[None]] = []
+        """For each `is` on bools, what blames it."""
+        self._mixed: str | None = None
         self.threads: Any = None
         self.budget = Budget()
         self._tables: dict[tuple[int, ...], Variable] = {}
@@ -73,6 +77,18 @@ class Unit:
         fields = {"name": name, "kind": kind, "predicate": predicate, "by_default": True}
         self.properties.setdefault(name, fields)
         return list(self.properties).index(name)
+
+    def note_store(self, what: str, held: type, given: type) -> None:
+        if held is bool and given is not bool:
+            self._mixed = what
+
+    def require_true_bools(self) -> None:
+        """`1 is True` is false, so `is` needs every place that holds a bool to hold only bools."""
+        if self._mixed and self.bool_identities:
+            with self.bool_identities[0]:
+                raise Refusal(
+                    f"`is` tells 1 from True, and {self._mixed} holds both bools and ints: use `==`"
+                )
 
     def observe(self, get: Callable[[], Any]) -> Any:
         """Reads something from outside the program, and remembers that the result depends on it."""

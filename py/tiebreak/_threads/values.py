@@ -2,7 +2,7 @@
 
 import dataclasses
 import enum
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from .terms import FALSE, Term, Variable, codes
@@ -15,7 +15,7 @@ class Refusal(Exception):
 class Scalar(NamedTuple):
     term: Term
     kind: type = int
-    """An enum class, or `int` or `bool`. Those two differ only in how they are shown."""
+    """An enum class, or `int` or `bool`. Only `is` and traces tell those two apart."""
 
 
 class Ref(NamedTuple):
@@ -116,6 +116,19 @@ def read_only(value: Value) -> Value:
     if not isinstance(value, Items):
         return value
     return Items(tuple(map(read_only, value.items)), value.is_list, is_read_only=value.is_list)
+
+
+def common(values: Sequence[Value]) -> Value:
+    """The first of some values that are alike, with a bool only where all have one."""
+    columns = zip(*map(parts, values), strict=True)
+
+    def merged(value: Value) -> Value:
+        if isinstance(value, Items):
+            return value._replace(items=tuple(map(merged, value.items)))
+        kinds = {part.kind for _ in parts(value) for part in next(columns)}
+        return value._replace(kind=int) if isinstance(value, Scalar) and int in kinds else value
+
+    return merged(values[0])
 
 
 def is_static(value: Value) -> bool:

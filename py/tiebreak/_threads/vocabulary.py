@@ -2,7 +2,7 @@
 
 import dataclasses
 import enum
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from typing import Any, NoReturn, TypeVar
 
@@ -29,8 +29,8 @@ def atomic() -> AbstractContextManager[None]:
     _only_in_a_thread("tb.atomic")
 
 
-def choose(options: Sequence[_Item]) -> _Item:
-    """Any one of a range, a tuple or a list. The search tries each."""
+def choose(options: Iterable[_Item]) -> _Item:
+    """Any one of a range, a tuple, a list or an enum class. The search tries each."""
     _only_in_a_thread("tb.choose")
 
 
