@@ -44,10 +44,14 @@ def is_present() -> bool:
     return (MODELS / "states.tsv").exists() and (PROMELA / f"{INSTANCES[0]}.pm").exists()
 
 
-def published_states() -> dict[str, int]:
+def table(name: str) -> list[dict[str, str]]:
     csv.field_size_limit(1 << 30)
-    with (MODELS / "states.tsv").open(newline="") as file:
-        return {row["instance"]: int(row["states"]) for row in csv.DictReader(file, delimiter="\t")}
+    with (MODELS / name).open(newline="") as file:
+        return list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+
+
+def published_states() -> dict[str, int]:
+    return {row["instance"]: int(row["states"]) for row in table("states.tsv")}
 
 
 def dve(name: str) -> Path:

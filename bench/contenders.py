@@ -69,6 +69,17 @@ def spin_from_source(source: Path, states: int) -> tuple[Job, Job]:
     )
 
 
+def random_spin(model: str) -> Path:
+    """A verifier for randomized depth-first search, with all of Spin's reductions."""
+    folder = BUILD / f"spin-{model}"
+    _build(folder, "spin -a", PEERS / f"promela/{model}.pml")
+    flags = (
+        "-O2 -DSAFETY -DNOFAIR -DNOBOUNDCHECK -DP_RAND -DT_RAND -w -Wl,--wrap=times,--wrap=sysconf"
+    )
+    _build(folder, f"gcc {flags} -o pan pan.c", PEERS / "promela/clock.c")
+    return folder / "pan"
+
+
 def tiebreak_command(name: str, expect: str, *arguments: object) -> Job:
     command = [Path(sys.executable).with_name("tiebreak"), *arguments]
     return Job(f"Tiebreak {name}", list(map(str, command)), expect)

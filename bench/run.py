@@ -5,15 +5,16 @@ docs/benchmarks.md has the method. Nothing else should run on the machine meanwh
 
 import argparse
 
+import auto
 import beem
 import callbacks
 import contenders
 import threads
 
-NEED_BEEM = [beem.beem, beem.start]
+NEED_BEEM = [beem.beem, beem.start, auto.goals, auto.proofs]
 OWN = [callbacks.peterson, callbacks.anderson, callbacks.race, callbacks.python, callbacks.scaling]
 THREADS = [threads.program, threads.subjects, threads.distances]
-GROUPS = {group.__name__: group for group in OWN + THREADS + NEED_BEEM}
+GROUPS = {group.__name__: group for group in OWN + THREADS + [auto.tables, auto.spin] + NEED_BEEM}
 
 
 def main() -> None:

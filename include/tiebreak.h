@@ -127,7 +127,7 @@ typedef struct tb_trace tb_trace;
 
 // How much work was done. Only the library makes these, and later versions may append fields.
 typedef struct tb_stats {
-  // Distinct states stored. "walk" and "idastar" count visits.
+  // Distinct states stored. "walk", "pct" and "idastar" count visits.
   uint64_t states;
   // Successors generated.
   uint64_t transitions;
@@ -406,9 +406,9 @@ void tb_model_free(struct tb_model *model);
 struct tb_options *tb_options_new(void);
 
 // Sets an option by the name that it has in Python: "strategy", "seed", "workers", "parallel",
-// "heuristic", "prefer", "history", "k", "ties", "n", "weight", "queue_bound", "max_states",
-// "max_depth", "max_seconds", "max_memory", "properties", "on_error" or "order". Each call for
-// "properties" or "prefer" adds one name.
+// "heuristic", "prefer", "history", "k", "ties", "n", "d", "mix", "weight", "queue_bound",
+// "max_states", "max_depth", "max_seconds", "max_memory", "properties", "on_error" or "order".
+// Each call for "properties" or "prefer" adds one name.
 enum tb_status tb_options_set(struct tb_options *options,
                               const char *name,
                               const char *value,
@@ -466,6 +466,9 @@ const struct tb_trace *tb_result_trace(const struct tb_result *result);
 
 // The seed of the deciding trial.
 uint64_t tb_result_seed(const struct tb_result *result);
+
+// The member of "auto" that found the trace, such as "novelty"; otherwise null.
+const char *tb_result_member(const struct tb_result *result);
 
 // How many workers ran. If that is fewer than were asked for, a note says why.
 size_t tb_result_workers(const struct tb_result *result);

@@ -54,7 +54,7 @@ def lines(lengths, **options):
 
 @pytest.mark.parametrize("name", ["prefer-thread", *NAMES[4:]])
 def test_a_python_model_is_led_straight_to_its_goal(name):
-    result = tb.check(lines([9, 9, 9]), heuristic=name, workers=2)
+    result = tb.check(lines([9, 9, 9]), strategy="rgds", heuristic=name, workers=2)
     assert (result.strategy, len(result.trace), result.stats.expansions) == ("rgds", 9, 9)
 
 
@@ -95,11 +95,11 @@ def test_a_programs_distances_follow_its_calls():
         touch(g)
         assert g.x == 1
 
-    assert len(tb.check(p, heuristic="efca").trace) == 4
+    assert len(tb.check(p, strategy="rgds", heuristic="efca", minimize=None).trace) == 4
 
 
 def test_minimizing_preemptions_finds_a_trace_with_one():
-    trace = tb.check(tb.subjects.wrong_lock(1, 3), heuristic="minimize-preemption").trace
+    trace = tb.check(tb.subjects.wrong_lock(1, 3), strategy="rgds", heuristic="minimize-preemption", minimize=None).trace
     switches = [(a, b) for a, b in zip(trace, trace[1:], strict=False) if a.thread != b.thread]  # noqa: RUF007
     assert sum(a.state[a.label.partition(":")[0]] != "finished" for a, _ in switches) == 1
 
@@ -123,7 +123,7 @@ def test_the_c_subjects(name, buggy, repaired, plugin):
     model = tb.load(library, params=buggy)
     assert tb.check(model, seed=1).property == "assertion"
     assert tb.check(tb.load(library, params=repaired | {"fixed": True})).verdict == "exhausted"
-    runs = [tb.check(model, heuristic=each, seed=1, max_states=20_000) for each in ("fsm", "efca")]
+    runs = [tb.check(model, strategy="rgds", heuristic=each, seed=1, max_states=20_000) for each in ("fsm", "efca")]
     assert runs[0].stats.transitions != runs[1].stats.transitions
 
 

@@ -73,7 +73,7 @@ def worker(g):
 
 p.always("small", lambda g: g.x < 4)
 tb.check(p, workers=2)"""
-    assert "cell:6" in shown_by(kernel[1], cell)[-1]
+    assert "cell:5" in shown_by(kernel[1], cell)[-1]
     assert shown_by(kernel[1], "def add(g, n):\n    g.x = n\ntb.check(p).verdict") == [
         "'exhausted'"
     ]

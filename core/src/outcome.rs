@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::names::named_enum;
-use crate::{MAX_STATES, Options, Trace};
+use crate::{MAX_STATES, Options, Strategy, Trace};
 
 named_enum! {
     /// The answer of [`check`](crate::check).
@@ -79,7 +79,7 @@ impl Reason {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Stats {
-    /// Distinct states stored. `walk` and `idastar` count visits.
+    /// Distinct states stored. `walk`, `pct` and `idastar` count visits.
     pub states: u64,
     /// Successors generated.
     pub transitions: u64,
@@ -130,6 +130,10 @@ pub struct Outcome {
     pub trace: Option<Trace>,
     /// The options that repeat the deciding trial alone. They hold its strategy and its seed.
     pub options: Options,
+    /// The member of `auto` that found the trace.
+    pub member: Option<Strategy>,
+    /// The options that ask for that member alone: its strategy, heuristic and ties.
+    pub member_options: Option<Options>,
     /// How many workers ran.
     pub workers: usize,
     /// The deciding trial's work.
@@ -155,6 +159,8 @@ impl Outcome {
             property: trace.as_ref().and_then(Trace::property).map(|found| found.name.clone()),
             trace,
             options,
+            member: None,
+            member_options: None,
             workers: 1,
             stats,
             total_stats: stats,

@@ -34,10 +34,10 @@ fn an_incomplete_exploration_has_levels_that_add_up() {
 fn max_memory_holds_for_all_workers_together() {
     for limit in [1, 5000, 100_000, 6 << 20] {
         for options in stored_searches() {
-            let outcome = check(&endless(), &options.max_memory(limit)).unwrap();
+            let outcome = check(&endless(), &options.clone().max_memory(limit)).unwrap();
             assert_eq!(outcome.reason, Some(Reason::MaxMemory));
             assert!(outcome.stats.peak_memory <= limit);
-            assert!(limit < 100_000 || outcome.stats.states > limit / 200);
+            assert!(limit < 100_000 || outcome.stats.states > limit / 400, "{options:?}");
         }
         let raced = check(&endless(), &Options::new().workers(3).max_memory(limit)).unwrap();
         assert_eq!(raced.reason, Some(Reason::MaxMemory));

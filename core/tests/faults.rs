@@ -114,8 +114,11 @@ fn options_that_do_not_fit_are_refused() {
 fn defaults_and_departures_are_reported() {
     let run = |model, options| check(model, &options).unwrap();
     let (blind, guided) = (line(1).goal(|_| true), line(1).goal(|_| true).heuristic("h", |_| 0.0));
-    assert_eq!(run(&blind, Options::new()).options.strategy, Some(Strategy::Rdfs));
-    assert_eq!(run(&guided, Options::new()).options.strategy, Some(Strategy::Rgds));
+    let shared = || Options::new().parallel(tiebreak::Parallel::Shared);
+    for (model, sharing) in [(&blind, Strategy::Rdfs), (&guided, Strategy::Rgds)] {
+        assert_eq!(run(model, Options::new()).options.strategy, Some(Strategy::Auto));
+        assert_eq!(run(model, shared()).options.strategy, Some(sharing));
+    }
     let seeds: Vec<_> = (0..3).map(|_| run(&blind, Options::new()).seed().unwrap()).collect();
     assert!(seeds[0] != seeds[1] || seeds[1] != seeds[2]);
     let outcome = run(&blind, using(Strategy::Dfs).workers(8));

@@ -24,7 +24,7 @@ pub enum tb_verdict {
 /// How much work was done. Only the library makes these, and later versions may append fields.
 #[repr(C)]
 pub struct tb_stats {
-    /// Distinct states stored. "walk" and "idastar" count visits.
+    /// Distinct states stored. "walk", "pct" and "idastar" count visits.
     pub states: u64,
     /// Successors generated.
     pub transitions: u64,
@@ -85,6 +85,7 @@ pub struct tb_result {
     account: Account,
     property: Option<CString>,
     trace: Option<tb_trace>,
+    member: Option<CString>,
     options: Options,
     workers: usize,
     total_stats: tb_stats,
@@ -101,6 +102,7 @@ impl tb_result {
             account: Account::new(outcome.reason, outcome.detail, &outcome.notes, outcome.stats),
             property: outcome.property.map(c_string),
             trace: outcome.trace.map(tb_trace::new),
+            member: outcome.member.map(|member| c_string(member.name())),
             options: outcome.options,
             workers: outcome.workers,
             total_stats: outcome.total_stats.into(),
@@ -142,6 +144,12 @@ pub unsafe extern "C" fn tb_result_trace(result: *const tb_result) -> *const tb_
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tb_result_seed(result: *const tb_result) -> u64 {
     get!(result, 0, result.options.seed.unwrap_or(0))
+}
+
+/// The member of "auto" that found the trace, such as "novelty"; otherwise null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_result_member(result: *const tb_result) -> *const c_char {
+    get!(result, null(), c_pointer(result.member.as_ref()))
 }
 
 /// How many workers ran. If that is fewer than were asked for, a note says why.

@@ -23,6 +23,7 @@
 //! ```
 
 mod choices;
+mod distance;
 pub mod dve;
 #[cfg(test)]
 mod generated;

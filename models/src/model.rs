@@ -4,10 +4,11 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use tiebreak::{
-    Annotation, CallbackResult, Declaration, Error, Model, Property, Step, Successors, Threads,
-    Worker,
+    Annotation, Arrival, CallbackResult, Declaration, Error, Heuristic, Model, Property, Step,
+    Successors, Threads, Worker,
 };
 
+use crate::distance::{self, FAR};
 use crate::interpreter::{Attempt, Ending, Failure, Interpreter};
 use crate::native::Compilation;
 use crate::prepared::Prepared;
@@ -49,6 +50,13 @@ impl ProgramModel {
                 declaration.checked_on_request.push(source.name.clone());
             }
         }
+        let mut heuristic = Heuristic::new(distance::NAME);
+        let measured =
+            code.program.properties.iter().zip(&code.distances).filter(|p| p.1.is_some());
+        heuristic.aims = Some(measured.map(|(property, _)| property.name.clone()).collect());
+        heuristic.overestimates = true;
+        declaration.heuristics.push(heuristic);
+        declaration.value_starts = code.layout.value_starts();
         declaration.threads = code.thread_view()?;
         declaration.validate()?;
         let compilation = match backend {
@@ -83,7 +91,8 @@ impl Model for ProgramModel {
     fn worker(&self) -> CallbackResult<Box<dyn Worker + '_>> {
         self.compilation.resume_after_fork();
         let scratch = Scratch::new(self.code.program.threads.len());
-        Ok(Box::new(Runner { model: self, interpreter: Interpreter::new(&self.code), scratch }))
+        let interpreter = Interpreter::new(&self.code);
+        Ok(Box::new(Runner { model: self, interpreter, scratch, aims: Vec::new() }))
     }
 }
 
@@ -92,6 +101,8 @@ struct Runner<'m> {
     model: &'m ProgramModel,
     interpreter: Interpreter<'m>,
     scratch: Scratch,
+    /// The checked properties that have a distance.
+    aims: Vec<usize>,
 }
 
 impl Runner<'_> {
@@ -122,6 +133,22 @@ impl Runner<'_> {
             if go_on { ControlFlow::Continue(()) } else { ControlFlow::Break(Ok(())) }
         });
         flow.break_value().unwrap_or(Ok(()))
+    }
+
+    fn find_movers(&mut self, state: &[u8]) {
+        self.scratch.moves.fill(false);
+        let native = self.model.compilation.ready();
+        if !native.is_some_and(|code| code.find_movers(state, &mut self.scratch)) {
+            self.scratch.moves.fill(false);
+            self.interpreter.find_movers(state, &mut self.scratch.moves);
+        }
+    }
+
+    #[inline(never)]
+    fn measure(&self, property: usize, state: &[u8]) -> CallbackResult<i64> {
+        self.require_own(state)?;
+        let code = &self.model.code;
+        Ok(code.distances[property].as_ref().map_or(FAR, |distance| code.measure(distance, state)))
     }
 
     #[inline(never)]
@@ -156,15 +183,32 @@ impl Worker for Runner<'_> {
         }
     }
 
+    fn aim_at(&mut self, properties: &[usize]) {
+        let has_distance =
+            |&index: &usize| self.model.code.distances.get(index).is_some_and(Option::is_some);
+        self.aims = properties.iter().copied().filter(has_distance).collect();
+    }
+
+    /// With only deadlocks to aim at, the distance is the number of threads that can move.
+    fn estimate(&mut self, _: usize, state: &[u8], _: Arrival<'_>) -> CallbackResult<f64> {
+        if self.aims.is_empty() {
+            self.require_own(state)?;
+            self.find_movers(state);
+            return Ok(self.scratch.moves.iter().filter(|&&moves| moves).count() as f64);
+        }
+        let (native, mut least) = (self.model.compilation.ready(), i64::MAX);
+        for &property in &self.aims {
+            let distance = native.and_then(|native| native.distance(property, state));
+            least = least.min(distance.map_or_else(|| self.measure(property, state), Ok)?);
+        }
+        Ok(least as f64)
+    }
+
     fn threads(&mut self, state: &[u8], out: &mut Threads) -> CallbackResult {
         self.require_own(state)?;
-        self.scratch.moves.fill(!out.wants_blocking());
-        let native = self.model.compilation.ready();
-        if out.wants_blocking()
-            && !native.is_some_and(|code| code.find_movers(state, &mut self.scratch))
-        {
-            self.scratch.moves.fill(false);
-            self.interpreter.find_movers(state, &mut self.scratch.moves);
+        match out.wants_blocking() {
+            true => self.find_movers(state),
+            false => self.scratch.moves.fill(true),
         }
         self.model.code.show_threads(state, &self.scratch.moves, out);
         Ok(())

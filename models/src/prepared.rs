@@ -2,6 +2,7 @@
 
 use tiebreak::{Error, Step};
 
+use crate::distance::{Distance, distances};
 use crate::layout::Layout;
 use crate::program::{Edge, LocationKind, Program, Rendezvous};
 
@@ -19,6 +20,8 @@ pub(crate) struct Prepared {
     pub layout: Layout,
     /// For each channel, the edges that receive from it, in order.
     pub receivers: Vec<Vec<EdgeId>>,
+    /// For each property, how far a state is from violating it.
+    pub distances: Vec<Option<Distance>>,
     pub has_committed_locations: bool,
     /// By thread and location, the number of edges before it in the program.
     first_actions: Vec<Vec<u32>>,
@@ -30,6 +33,7 @@ impl Prepared {
         let mut prepared = Self {
             layout: Layout::new(&program),
             receivers: vec![Vec::new(); program.channels.len()],
+            distances: distances(&program),
             has_committed_locations: false,
             first_actions: vec![Vec::new(); program.threads.len()],
             program,

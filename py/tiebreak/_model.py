@@ -119,7 +119,7 @@ class Model(BaseModel):
         final: If given, a state with no step is a "deadlock" unless this holds in it.
         failures: The properties that its `Fail` steps name.
         heuristic: Estimates the distance to a violation or goal; lower is closer. Of a dict of
-            them, the first is the default.
+            them, "auto" uses all, and other strategies the first.
         threads: Gives each thread of a state, in order, as a `ThreadState` or just its status.
         control_flow: The graph that the threads' locations lie in.
         prefer: The numbers of the threads for "prefer-thread".

@@ -34,7 +34,7 @@ class Stats:
     """How much work was done."""
 
     states: int
-    """Distinct states stored. `walk` and `idastar` count visits."""
+    """Distinct states stored. `walk`, `pct` and `idastar` count visits."""
     transitions: int
     """Successors generated."""
     expansions: int
@@ -72,6 +72,10 @@ class Result:
     seed: int | None
     """The deciding trial's. Only a replay has none."""
     strategy: str | None
+    member: str | None
+    """The member of "auto" that found the trace."""
+    member_options: dict[str, Any] | None
+    """The options that ask for that member alone: its strategy, heuristic and ties."""
     options: dict[str, Any]
     """`check(model, **options)` repeats the deciding trial alone. A shared search repeats its
     verdict, but perhaps not its trace."""
@@ -101,7 +105,10 @@ class Result:
         shared = self.options.get("workers", 1) > 1
         if self.strategy is not None:
             team = f" shared by {self.workers} workers" if shared else ""
-            lines += [f"{self.strategy}{team}, seed {self.seed}: {self.stats}"]
+            member = self.member_options or {}
+            guide = f" with {member['heuristic']}" if "heuristic" in member else ""
+            finder = f" ({self.member}{guide})" if self.member else ""
+            lines += [f"{self.strategy}{finder}{team}, seed {self.seed}: {self.stats}"]
         if self.workers > 1 and not shared:
             lines += [f"all {self.workers} workers: {self.total_stats}"]
         return "\n".join(lines + [f"note: {note}" for note in self.notes])

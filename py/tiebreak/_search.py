@@ -17,7 +17,21 @@ from ._trace import Trace
 if TYPE_CHECKING:
     from ._threads.vocabulary import Thread
 
-Strategy = Literal["bfs", "dfs", "rdfs", "walk", "gds", "rgds", "nbest", "astar", "idastar"]
+Strategy = Literal[
+    "auto",
+    "bfs",
+    "dfs",
+    "rdfs",
+    "walk",
+    "pct",
+    "gds",
+    "rgds",
+    "nbest",
+    "novelty",
+    "type-based",
+    "astar",
+    "idastar",
+]
 
 _Outcome = TypeVar("_Outcome", Result, Exploration)
 
@@ -101,6 +115,8 @@ def check(
     k: int | None = None,
     ties: Literal["oldest", "newest", "key", "uniform", "siblings"] | None = None,
     n: int | None = None,
+    d: int | None = None,
+    mix: int | None = None,
     weight: float | None = None,
     queue_bound: int | None = None,
     max_states: int | None = None,
@@ -117,20 +133,22 @@ def check(
     """Searches `model` for a violation or goal.
 
     Args:
-        strategy: "rgds" if there is a heuristic, and otherwise "rdfs".
+        strategy: By default "auto", in which several strategies take turns.
         seed: Drawn if not given, and always reported.
         workers: How many search at once. Unless this Python is free-threaded, Python callbacks
             race in processes, and cannot share a search.
         parallel: Whether workers "race", each with its own seed, or fill one "shared" table. By
             default "bfs" shares and the others race.
-        heuristic: The name of one of the model's, or a function for a `Model`. A model that shows
-            its threads also has "most-blocked", "prefer-thread", "interleaving",
-            "minimize-preemption", "fsm", "efsm" and "efca".
+        heuristic: The name of one of the model's, or a function for a `Model`. A program has
+            "goal-distance". A model that shows its threads also has "most-blocked",
+            "prefer-thread", "interleaving", "minimize-preemption", "fsm", "efsm" and "efca".
         prefer: The threads for "prefer-thread", by name or number.
         history: How many recent steps "interleaving" looks at; 10 by default.
         k: How many return addresses "efsm" keeps; 1 by default.
-        ties: For "gds", "oldest" or "newest". For "rgds", "key", "uniform" or "siblings".
+        ties: For "gds", "oldest" or "newest". For "rgds", "key", "uniform", "siblings" or "newest".
         n: How many of the best states "nbest" chooses from; 4 by default.
+        d: The depth of bug that "pct" aims at; 3 by default.
+        mix: Which member "auto" favours, by number. By default each worker has another.
         weight: The factor on the estimate in "astar" and "idastar".
         queue_bound: Beyond this many waiting states, the worst is dropped.
         max_states: For each worker in a race, and in all in a shared search.

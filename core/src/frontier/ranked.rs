@@ -12,8 +12,11 @@ pub(crate) enum TieRule {
     Newest,
     /// The lowest of random keys (Rungta and Mercer, SPIN 2007).
     Key(Random),
-    /// The oldest, after shuffling each parent's successors.
-    Siblings(Random),
+    /// The oldest or the newest, after shuffling each parent's successors.
+    Shuffled {
+        random: Random,
+        newest_first: bool,
+    },
     /// The rank is cost + weight x estimate. Ties go to the lowest estimate, then the oldest.
     Cheapest {
         weight: f64,
@@ -33,6 +36,10 @@ impl Ranked {
     pub fn new(rule: TieRule, account: &Account) -> Self {
         let (queue, lease) = (Queue::new(account), account.lease());
         Self { queue, rule, age: 0, siblings: Vec::new(), lease }
+    }
+
+    pub fn pop_worst(&mut self) -> Result<Option<Node>, Reason> {
+        Ok(self.queue.pop_highest()?.map(Entry::node))
     }
 }
 
@@ -55,7 +62,9 @@ impl Frontier for Ranked {
             TieRule::Cheapest { weight } => {
                 (score.total(*weight), (sortable(estimate) >> 32) as u32)
             }
-            TieRule::Siblings(_) => return self.lease.push(&mut self.siblings, (node, estimate)),
+            TieRule::Shuffled { .. } => {
+                return self.lease.push(&mut self.siblings, (node, estimate));
+            }
         };
         self.age = self.age.wrapping_add(1);
         self.queue.push(Entry::new(rank, key, node))
@@ -63,10 +72,14 @@ impl Frontier for Ranked {
 
     #[inline]
     fn end_siblings(&mut self) -> Result<(), Reason> {
-        if let TieRule::Siblings(random) = &mut self.rule {
+        if let TieRule::Shuffled { random, newest_first } = &mut self.rule {
             random.shuffle(self.siblings.len(), |a, b| self.siblings.swap(a, b));
             for (node, estimate) in self.siblings.drain(..) {
-                self.queue.push(Entry::new(estimate, self.age, node))?;
+                self.queue.push(Entry::new(
+                    estimate,
+                    if *newest_first { !self.age } else { self.age },
+                    node,
+                ))?;
                 self.age = self.age.wrapping_add(1);
             }
         }
@@ -88,7 +101,7 @@ impl Frontier for Ranked {
     }
 
     fn drop_worst(&mut self) -> Result<(), Reason> {
-        self.queue.pop_highest().map(drop)
+        self.pop_worst().map(drop)
     }
 }
 

@@ -22,15 +22,21 @@ impl Stack {
     pub fn new(shuffle: Option<Random>, account: &Account) -> Self {
         Self { nodes: VecDeque::new(), siblings: 0, shuffle, lease: account.lease() }
     }
+
+    /// Pushes the node that is to come next.
+    #[inline]
+    pub fn push_in_order(&mut self, node: Node) -> Result<(), Reason> {
+        self.lease.reserve(&mut self.nodes, 1)?;
+        self.nodes.push_back(node);
+        Ok(())
+    }
 }
 
 impl Frontier for Stack {
     #[inline]
     fn push(&mut self, node: Node, _: Score) -> Result<(), Reason> {
-        self.lease.reserve(&mut self.nodes, 1)?;
-        self.nodes.push_back(node);
         self.siblings += 1;
-        Ok(())
+        self.push_in_order(node)
     }
 
     #[inline]

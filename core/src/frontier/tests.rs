@@ -76,7 +76,9 @@ fn fixed_ties_go_to_the_oldest_or_the_newest() {
 #[test]
 fn random_ties_keep_to_the_lowest_estimate() {
     exercise(ranked(TieRule::Key(Random::new(1))), is_lowest);
-    exercise(ranked(TieRule::Siblings(Random::new(1))), is_lowest);
+    for newest_first in [false, true] {
+        exercise(ranked(TieRule::Shuffled { random: Random::new(1), newest_first }), is_lowest);
+    }
     exercise(Uniform::new(Random::new(1), &Account::unlimited()), is_lowest);
 }
 

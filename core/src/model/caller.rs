@@ -72,7 +72,17 @@ pub(crate) struct Caller<'m> {
 
 impl<'m> Caller<'m> {
     pub fn new(model: &'m dyn Model) -> Result<Self, Error> {
-        match guard(|| model.worker()).map_err(|fault| fault.by("starting a worker")) {
+        Self::aimed(model, &[])
+    }
+
+    /// A caller for a search that checks these properties.
+    pub fn aimed(model: &'m dyn Model, properties: &[usize]) -> Result<Self, Error> {
+        let start = || {
+            let mut worker = model.worker()?;
+            worker.aim_at(properties);
+            Ok(worker)
+        };
+        match guard(start).map_err(|fault| fault.by("starting a worker")) {
             Ok(worker) => {
                 Ok(Self { worker, declaration: model.declaration(), threads: Threads::default() })
             }

@@ -14,6 +14,9 @@ pub struct Declaration {
     pub name: String,
     /// The length of every state, or `None` if it varies. A fixed length is faster and smaller.
     pub state_len: Option<usize>,
+    /// The bits at which the values of a state start, from the lowest of its first byte, for
+    /// `novelty`. If this is empty, each byte is a value.
+    pub value_starts: Vec<usize>,
     /// What to check. If a state violates several, the first is reported.
     pub properties: Vec<Property>,
     /// The properties that are checked only when the `properties` option names them.
@@ -35,6 +38,7 @@ impl Declaration {
         Self {
             name: name.into(),
             state_len: None,
+            value_starts: Vec::new(),
             properties: Vec::new(),
             checked_on_request: Vec::new(),
             heuristics: Vec::new(),
@@ -122,11 +126,15 @@ pub struct Heuristic {
     pub name: String,
     /// How many bytes it keeps about each path: see [`Arrival`](crate::Arrival).
     pub memo_len: usize,
+    /// The properties that it leads to, if not all. `auto` uses it only if one of them is checked.
+    pub aims: Option<Vec<String>>,
+    /// Whether it is known to exceed true costs, so that `astar` and `idastar` use it only by name.
+    pub overestimates: bool,
 }
 
 impl Heuristic {
     /// A heuristic that keeps nothing about paths.
     pub fn new(name: impl Into<String>) -> Self {
-        Self { name: name.into(), memo_len: 0 }
+        Self { name: name.into(), memo_len: 0, aims: None, overestimates: false }
     }
 }

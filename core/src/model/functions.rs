@@ -208,7 +208,7 @@ impl<'a, S: State> FnModel<'a, S> {
         memo_len: usize,
         estimate: impl Fn(&S, Arrival<'_>) -> f64 + Sync + 'a,
     ) -> Self {
-        self.declaration.heuristics.push(Heuristic { name: name.into(), memo_len });
+        self.declaration.heuristics.push(Heuristic { memo_len, ..Heuristic::new(name) });
         self.estimates.push(Box::new(estimate));
         self
     }

@@ -83,6 +83,11 @@ pub trait Worker: Send {
         Err("the model declares it but does not implement `holds`".into())
     }
 
+    /// Says, before a search, which of `declaration.properties` it checks.
+    fn aim_at(&mut self, properties: &[usize]) {
+        let _ = properties;
+    }
+
     /// Evaluates `declaration.heuristics[heuristic]`. Lower is closer, infinity ranks last and is
     /// never pruned, and NaN is an error.
     fn estimate(

@@ -1,5 +1,6 @@
 //! What a user can ask of a search.
 
+mod guides;
 mod plan;
 mod text;
 
@@ -15,6 +16,8 @@ named_enum! {
     /// Which state a search expands next.
     #[non_exhaustive]
     pub enum Strategy("strategy") {
+        /// Several strategies that take turns over one store. It misses no state.
+        Auto = "auto",
         /// The oldest. Finds a shortest trace, unless `queue_bound` drops a state.
         Bfs = "bfs",
         /// Depth first, with successors in the model's order.
@@ -23,12 +26,19 @@ named_enum! {
         Rdfs = "rdfs",
         /// A random successor, restarting. Stores only its path, and never ends `exhausted`.
         Walk = "walk",
+        /// The thread of highest random priority, with [`d`](Options::d) - 1 changes in each run.
+        /// Stores only its path, and never ends `exhausted`.
+        Pct = "pct",
         /// The lowest estimate, with fixed [`Ties`].
         Gds = "gds",
         /// The lowest estimate, with random [`Ties`].
         Rgds = "rgds",
         /// Any of the [`n`](Options::n) lowest estimates.
         Nbest = "nbest",
+        /// A state that shows a value, or else a pair of values, not yet seen at its estimate.
+        Novelty = "novelty",
+        /// A random state from a random bucket of estimate and depth.
+        TypeBased = "type-based",
         /// The lowest cost + [`weight`](Options::weight) x estimate. Finds a cheapest trace if
         /// the weighted estimate never exceeds the true remaining cost.
         Astar = "astar",
@@ -40,7 +50,7 @@ named_enum! {
 impl Strategy {
     /// Whether the seed steers it, so that workers can race.
     pub fn is_randomized(self) -> bool {
-        matches!(self, Self::Rdfs | Self::Walk | Self::Rgds | Self::Nbest)
+        !matches!(self, Self::Bfs | Self::Dfs | Self::Gds | Self::Astar | Self::Idastar)
     }
 }
 
@@ -50,7 +60,7 @@ named_enum! {
     pub enum Ties("tie rule") {
         /// The default of `gds`.
         Oldest = "oldest",
-        /// For `gds`.
+        /// For `gds`, and for `rgds`, which first shuffles each state's successors.
         Newest = "newest",
         /// The default of `rgds`: a random second key, drawn when the state is queued.
         Key = "key",
@@ -142,8 +152,8 @@ macro_rules! options {
 }
 
 options! {
-    /// bfs, dfs, rdfs, walk, gds, rgds, nbest, astar or idastar. Default: rgds if there is a
-    /// heuristic, and otherwise rdfs.
+    /// auto (default), bfs, dfs, rdfs, walk, pct, gds, rgds, nbest, novelty, type-based, astar or
+    /// idastar.
     strategy: Strategy,
     /// The seed of all random choices. Default: a new one, which the result reports.
     seed: u64,
@@ -152,8 +162,9 @@ options! {
     /// Whether workers race, each with its own seed and store, or share one search. Default:
     /// shared for bfs, and otherwise race.
     parallel: Parallel,
-    /// The name of the heuristic to use. Default: the model's first. A model that shows its threads
-    /// also has most-blocked, prefer-thread, interleaving, minimize-preemption, fsm, efsm and efca.
+    /// The name of the heuristic to use. Default: the model's first, or all of them for auto. A
+    /// program has goal-distance. A model that shows its threads also has most-blocked,
+    /// prefer-thread, interleaving, minimize-preemption, fsm, efsm and efca.
     heuristic: String,
     /// A thread for prefer-thread, by name or number; it can be given several times. Default: the
     /// model's own choice.
@@ -162,11 +173,16 @@ options! {
     history: usize,
     /// How many return addresses efsm keeps. Default: 1.
     k: usize,
-    /// Among equal estimates: oldest (default) or newest for gds; key (default), uniform or
-    /// siblings for rgds.
+    /// Among equal estimates: oldest (default) or newest for gds; key (default), uniform,
+    /// siblings or newest for rgds.
     ties: Ties,
     /// How many of the best states nbest chooses from. Default: 4.
     n: usize,
+    /// The depth of bug that pct aims at: one more than its changes of priority. Default: 3.
+    d: usize,
+    /// Which member auto favours, by number. Default: none on the first worker, and a different one
+    /// on each other.
+    mix: usize,
     /// The factor on the estimate in astar and idastar. Default: 1.
     weight: f64,
     /// The most states that may wait for expansion. Beyond it the worst is dropped, and the search

@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use super::text::EXPLORE_OPTIONS;
 use super::{Options, Parallel, Strategy, Ties};
 use crate::guidance::Guide;
-use crate::{Declaration, Error, PropertyKind, ThreadHeuristic, random};
+use crate::{Declaration, Error, PropertyKind, random};
 
 const MAX_WORKERS: usize = 4096;
+const MAX_D: usize = 4096;
 
 /// A search that can be run.
 pub(crate) struct Plan {
@@ -18,7 +19,10 @@ pub(crate) struct Plan {
     pub workers: usize,
     /// Whether several workers fill one store.
     pub shared: bool,
-    pub heuristic: Option<Guide>,
+    /// The heuristics, by name. Only `auto` has several.
+    pub guides: Vec<(String, Guide)>,
+    /// The properties to check.
+    pub checked: Vec<usize>,
     /// The invariants and goals to check, each with the answer that violates it.
     pub state_properties: Vec<(usize, bool)>,
     pub deadlock_properties: Vec<usize>,
@@ -28,17 +32,24 @@ pub(crate) struct Plan {
     pub notes: Vec<String>,
 }
 
-fn require(holds: bool, message: impl FnOnce() -> String) -> Result<(), Error> {
+pub(super) fn require(holds: bool, message: impl FnOnce() -> String) -> Result<(), Error> {
     if holds { Ok(()) } else { Err(Error::Usage(message())) }
 }
 
 impl Plan {
     pub fn check(declaration: &Declaration, options: &Options) -> Result<Self, Error> {
         let guided = !declaration.heuristics.is_empty() || options.heuristic.is_some();
-        let default = if guided { Strategy::Rgds } else { Strategy::Rdfs };
+        // These options mean nothing to `auto`, and say which strategy their user has in mind.
+        let default = match (options.ties, options.parallel) {
+            (Some(Ties::Oldest), _) => Strategy::Gds,
+            (Some(_), _) => Strategy::Rgds,
+            (_, Some(Parallel::Shared)) if guided => Strategy::Rgds,
+            (_, Some(Parallel::Shared)) => Strategy::Rdfs,
+            _ => Strategy::Auto,
+        };
         let mut plan = Self::new(declaration, options, options.strategy.unwrap_or(default))?;
         plan.choose_properties(declaration)?;
-        plan.choose_heuristic(declaration)?;
+        plan.choose_heuristics(declaration)?;
         Ok(plan)
     }
 
@@ -64,7 +75,12 @@ impl Plan {
     /// The options with which one trial runs alone.
     pub fn trial_options(&self, trial: usize) -> Options {
         let seed = Some(random::trial_seed(self.seed, trial));
-        Options { seed, workers: None, cancel: None, ..self.options.clone() }
+        Options { seed, mix: self.mix(trial), workers: None, cancel: None, ..self.options.clone() }
+    }
+
+    /// The `mix` of one trial.
+    pub fn mix(&self, trial: usize) -> Option<usize> {
+        self.options.mix.or((self.strategy == Strategy::Auto && trial > 0).then_some(trial))
     }
 
     /// Runs one worker, and tells the user why if they asked for more.
@@ -85,7 +101,7 @@ impl Plan {
         (!shown.is_empty()).then(|| format!("not checked: {}{more}", shown.join(", ")))
     }
 
-    fn selects(&self, name: &str) -> bool {
+    pub(super) fn selects(&self, name: &str) -> bool {
         self.options.properties.as_ref().is_none_or(|names| names.iter().any(|n| n == name))
     }
 
@@ -104,7 +120,8 @@ impl Plan {
             seed,
             workers: options.workers.unwrap_or(1),
             shared: false,
-            heuristic: None,
+            guides: Vec::new(),
+            checked: Vec::new(),
             state_properties: Vec::new(),
             deadlock_properties: Vec::new(),
             exploring: false,
@@ -128,44 +145,6 @@ impl Plan {
         Ok(plan)
     }
 
-    fn choose_heuristic(&mut self, declaration: &Declaration) -> Result<(), Error> {
-        use Strategy::*;
-        let (strategy, given) = (self.strategy, self.options.heuristic.take());
-        let first = declaration.heuristics.first().map(|heuristic| heuristic.name.clone());
-        let name = given.clone().or(first);
-        let is_checked = |property: &str| self.selects(property);
-        let guide = name
-            .as_ref()
-            .map(|name| Guide::named(name, declaration, &self.options, &is_checked))
-            .transpose()?;
-        let Options { prefer, history, k, .. } = &self.options;
-        for (option, is_set, owner) in [
-            ("prefer", prefer.is_some(), ThreadHeuristic::PreferThread),
-            ("history", history.is_some(), ThreadHeuristic::Interleaving),
-            ("k", k.is_some(), ThreadHeuristic::Efsm),
-        ] {
-            let fits = !is_set || name.as_deref() == Some(owner.name());
-            require(fits, || format!("{option} is for the heuristic {owner}"))?;
-        }
-        if matches!(strategy, Bfs | Dfs | Rdfs | Walk) {
-            (self.options.prefer, self.options.history, self.options.k) = (None, None, None);
-            let unused = |name| format!("{strategy} uses no heuristic, so {name:?} was not called");
-            self.notes.extend(given.map(unused));
-            return Ok(());
-        }
-        require(guide.is_some() || matches!(strategy, Astar | Idastar), || {
-            let names: Vec<_> = ThreadHeuristic::ALL.iter().map(|known| known.name()).collect();
-            match declaration.threads.is_offered {
-                true => format!("{strategy} needs a heuristic: choose from {}", names.join(", ")),
-                false => format!(
-                    "{strategy} needs a heuristic, and the model has none: add one, or use rdfs"
-                ),
-            }
-        })?;
-        (self.heuristic, self.options.heuristic) = (guide, name);
-        Ok(())
-    }
-
     fn choose_properties(&mut self, declaration: &Declaration) -> Result<(), Error> {
         let names = || declaration.properties.iter().map(|property| &*property.name);
         for name in self.options.properties.iter().flatten() {
@@ -185,8 +164,11 @@ impl Plan {
                 .into()
         })?;
         for (index, property) in declaration.properties.iter().enumerate() {
+            if !self.selects(&property.name) {
+                continue;
+            }
+            self.checked.push(index);
             match property.kind {
-                _ if !self.selects(&property.name) => {}
                 PropertyKind::Invariant => self.state_properties.push((index, false)),
                 PropertyKind::Goal => self.state_properties.push((index, true)),
                 PropertyKind::Deadlock => self.deadlock_properties.push(index),
@@ -201,6 +183,7 @@ fn check_ranges(options: &Options) -> Result<(), Error> {
     let zeros = [
         ("workers", options.workers == Some(0)),
         ("n", options.n == Some(0)),
+        ("d", options.d == Some(0)),
         ("queue_bound", options.queue_bound == Some(0)),
         ("max_states", options.max_states == Some(0)),
         ("max_memory", options.max_memory == Some(0)),
@@ -210,6 +193,7 @@ fn check_ranges(options: &Options) -> Result<(), Error> {
     }
     let workers = options.workers.unwrap_or(1);
     require(workers <= MAX_WORKERS, || format!("workers must be at most {MAX_WORKERS}"))?;
+    require(options.d.unwrap_or(1) <= MAX_D, || format!("d must be at most {MAX_D}"))?;
     for (name, value) in [("weight", options.weight), ("max_seconds", options.max_seconds)] {
         let value = value.unwrap_or(0.0);
         require((0.0..f64::INFINITY).contains(&value), || {
@@ -224,19 +208,25 @@ fn check_fit(options: &Options, strategy: Strategy) -> Result<(), Error> {
     use Strategy::*;
     if let Some(ties) = options.ties {
         let owner = if matches!(ties, Ties::Oldest | Ties::Newest) { Gds } else { Rgds };
-        require(strategy == owner, || format!("ties={ties} is for {owner}, not for {strategy}"))?;
+        let fits = strategy == owner || (strategy, ties) == (Rgds, Ties::Newest);
+        let owner = if ties == Ties::Newest { "gds and rgds" } else { owner.name() };
+        require(fits, || format!("ties={ties} is for {owner}, not for {strategy}"))?;
     }
     require(
         options.parallel != Some(Parallel::Shared) || matches!(strategy, Bfs | Rdfs | Rgds),
         || format!("parallel=shared is for bfs, rdfs and rgds, not for {strategy}"),
     )?;
-    require(options.n.is_none() || strategy == Nbest, || {
-        format!("n is for nbest, not for {strategy}")
-    })?;
+    for (name, value, owner) in
+        [("n", options.n, Nbest), ("d", options.d, Pct), ("mix", options.mix, Auto)]
+    {
+        require(value.is_none() || strategy == owner, || {
+            format!("{name} is for {owner}, not for {strategy}")
+        })?;
+    }
     require(options.weight.is_none() || matches!(strategy, Astar | Idastar), || {
         format!("weight is for astar and idastar, not for {strategy}")
     })?;
-    require(options.queue_bound.is_none() || !matches!(strategy, Walk | Idastar), || {
+    require(options.queue_bound.is_none() || !matches!(strategy, Walk | Pct | Idastar), || {
         format!("{strategy} has no queue, so it takes no queue_bound")
     })
 }

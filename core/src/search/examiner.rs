@@ -6,6 +6,7 @@ use super::Halt;
 use crate::memory::Account;
 use crate::model::{Caller, Fault};
 use crate::options::Plan;
+use crate::store::{StateId, Store};
 use crate::watch::Watch;
 use crate::{Arrival, OnError, Order, Property, PropertyKind, Reason, Stats, Successors};
 
@@ -58,7 +59,7 @@ impl<'m> Examiner<'m> {
     }
 
     pub fn memo_len(&self) -> usize {
-        self.plan.heuristic.as_ref().map_or(0, |guide| guide.memo_len(self.caller.declaration))
+        self.plan.guides.first().map_or(0, |(_, guide)| guide.memo_len(self.caller.declaration))
     }
 
     pub fn initial_states(&mut self, batch: &mut Successors) -> Result<(), Fault> {
@@ -125,9 +126,36 @@ impl<'m> Examiner<'m> {
     /// The estimate of `state`, or 0 if the search has no heuristic.
     #[inline(always)]
     pub fn estimate(&mut self, state: &[u8], arrival: Arrival<'_>) -> Result<f64, Fault> {
-        let Some(guide) = &self.plan.heuristic else { return Ok(0.0) };
+        self.estimate_by(0, state, arrival)
+    }
+
+    /// The estimate of one of the plan's heuristics. Only the first keeps a memo.
+    #[inline(always)]
+    pub fn estimate_by(
+        &mut self,
+        index: usize,
+        state: &[u8],
+        Arrival { from, memo }: Arrival<'_>,
+    ) -> Result<f64, Fault> {
+        let Some((_, guide)) = self.plan.guides.get(index) else { return Ok(0.0) };
         self.watch.poll()?;
-        guide.estimate(&mut self.caller, state, arrival)
+        let memo = if index == 0 { memo } else { &mut [] };
+        guide.estimate(&mut self.caller, state, Arrival { from, memo })
+    }
+
+    /// A depth cut hides nothing if all that lies behind it was reached in some other way.
+    pub fn look_behind_cut(
+        &mut self,
+        store: &dyn Store,
+        state: StateId,
+        batch: &mut Successors,
+    ) -> Result<(), Halt> {
+        self.expand(store.get(state), batch)?;
+        let known = batch.current().all(|position| store.contains(batch.state(position)));
+        if !known || self.cheapest_failure(batch).is_some() {
+            return Err(Reason::MaxDepth.into());
+        }
+        Ok(())
     }
 
     /// The ending of a search that has seen every state.

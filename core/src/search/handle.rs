@@ -16,7 +16,7 @@ use crate::options::Plan;
 use crate::trace::confirm;
 use crate::watch::{Signals, Watch};
 use crate::{
-    Error, Exploration, Model, ModelError, Options, Outcome, Property, Reason, Stats, random,
+    Error, Exploration, Model, ModelError, Options, Outcome, Property, Reason, Stats, Strategy,
 };
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
@@ -73,11 +73,12 @@ impl<'m> Search<'m> {
         let budget = Budget::new(plan.options.max_memory);
         let team = plan.shared.then(|| Team::new(&plan, budget.account()));
         let new_trial = |index| {
-            let examiner = Examiner::new(Caller::new(model)?, &plan, Watch::new(&signals));
+            let examiner =
+                Examiner::new(Caller::aimed(model, &plan.checked)?, &plan, Watch::new(&signals));
             let account =
                 team.as_ref().map_or_else(|| budget.account(), |team| team.account.clone());
             let seat = team.as_ref().map(|team| team.seat(index));
-            Ok(Trial::new(examiner, random::trial_seed(plan.seed, index), seat, account))
+            Ok(Trial::new(examiner, index, seat, account))
         };
         let trials = (0..plan.workers).map(new_trial).collect::<Result<_, Error>>()?;
         Ok(Self { model, plan, signals, trials, team, spent: Duration::ZERO })
@@ -213,7 +214,7 @@ impl<'m> Search<'m> {
                 .push(format!("ran {workers} of {asked} workers: the system refused more threads"));
         }
         let unchecked = self.trials.iter().find_map(|t| t.examiner.unchecked_failure.clone());
-        let Decision { end: End { halt, path, levels }, mut caller, options, stats } =
+        let Decision { end: End { halt, path, levels, member }, mut caller, options, stats } =
             self.decide(total_stats)?;
 
         // The deadline and the end of the race are past, but the user can still stop the replay.
@@ -241,7 +242,7 @@ impl<'m> Search<'m> {
                 Err(reason)
             }
             Halt::Stopped(reason) => Err(reason),
-            Halt::Panicked(message) => return Err(Error::Internal(*message)),
+            Halt::Broken(error) => return Err(*error),
             Halt::Failed(mut error) => {
                 error.trace = replay(None).ok();
                 return failure(error);
@@ -258,6 +259,18 @@ impl<'m> Search<'m> {
                 }
             },
         };
-        Ok((Outcome { workers, total_stats, notes, ..Outcome::new(end, options, stats) }, levels))
+        let member_options = member.filter(|_| self.plan.strategy == Strategy::Auto && end.is_ok());
+        let member = member_options.as_ref().and_then(|options| options.strategy);
+        Ok((
+            Outcome {
+                member,
+                member_options,
+                workers,
+                total_stats,
+                notes,
+                ..Outcome::new(end, options, stats)
+            },
+            levels,
+        ))
     }
 }

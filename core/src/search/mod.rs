@@ -1,6 +1,6 @@
 //! Running searches.
 //!
-//! A [`Search`] owns one `Trial` for each worker. A trial turns one of three `Searcher`s, which
+//! A [`Search`] owns one `Trial` for each worker. A trial turns one of four `Searcher`s, which
 //! put their questions to the model through an `Examiner`, until a `Halt` ends it. Trials either
 //! race, or sit in one `Team` and share its states.
 
@@ -9,6 +9,8 @@ mod handle;
 mod idastar;
 mod memos;
 mod paths;
+mod portfolio;
+mod priorities;
 mod race;
 mod shared;
 mod stored;
@@ -94,8 +96,8 @@ pub fn explore_with(
 enum Halt {
     Found(Box<Property>),
     Failed(Box<ModelError>),
-    #[allow(clippy::box_collection)]
-    Panicked(Box<String>),
+    /// By an error that is not the model's.
+    Broken(Box<Error>),
     Exhausted,
     Stopped(Reason),
 }
@@ -140,6 +142,12 @@ trait Searcher: Send {
 
     /// The states from an initial one to the one that the model was last asked about.
     fn path(&self, account: &Account) -> Result<Packed, Reason>;
+
+    /// The options of the member whose turn it is, if it has members.
+    fn member(&self, plan: &Plan) -> Option<Options> {
+        let _ = plan;
+        None
+    }
 
     /// The sizes of the levels of the first `states` states, if it is breadth first and alone.
     fn levels(&self, states: u64) -> Result<Vec<u64>, Reason> {

@@ -2,11 +2,28 @@
 
 use crate::Reason;
 use crate::frontier::Node;
-use crate::memory::{Account, Column};
+use crate::memory::{Account, Column, Packed};
 use crate::store::StateId;
 
 /// The parent of an initial state.
 pub(super) const NO_NODE: Node = Node::MAX;
+
+/// The states from an initial node to `last`.
+pub(super) fn states_to<'s>(
+    last: Node,
+    parent: impl Fn(Node) -> Node,
+    state: impl Fn(Node) -> &'s [u8],
+    account: &Account,
+) -> Result<Packed, Reason> {
+    let (mut nodes, mut lease, mut path) = (Vec::new(), account.lease(), Packed::new(account));
+    let mut node = last;
+    while node != NO_NODE {
+        lease.push(&mut nodes, node)?;
+        node = parent(node);
+    }
+    nodes.iter().rev().try_for_each(|&node| path.push(state(node)))?;
+    Ok(path)
+}
 
 /// The paths that a search has taken, as a tree of nodes.
 pub(super) trait Paths: Send {

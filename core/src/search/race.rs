@@ -36,7 +36,7 @@ impl Standing {
     pub fn of(halt: &Halt) -> Self {
         match *halt {
             Halt::Found(_) => Self::Found,
-            Halt::Failed(_) | Halt::Panicked(_) => Self::Failed,
+            Halt::Failed(_) | Halt::Broken(_) => Self::Failed,
             Halt::Exhausted => Self::Exhausted,
             Halt::Stopped(Reason::Interrupted) => Self::Interrupted,
             Halt::Stopped(Reason::MaxSeconds) => Self::OutOfTime,

@@ -1,4 +1,4 @@
-//! The search loop of every strategy that stores states.
+//! The search loop of the strategies that store states and keep one frontier.
 //!
 //! One turn *gathers* the successors of the next node, or of several if the frontier allows, and
 //! then *absorbs* them: stores them, tests the new ones and queues them. Whatever ends the search
@@ -6,11 +6,10 @@
 //! and no count.
 
 use std::hint::select_unpredictable;
-use std::iter;
 
 use super::examiner::{Examiner, Expansion};
 use super::memos::Memos;
-use super::paths::{NO_NODE, Paths};
+use super::paths::{NO_NODE, Paths, states_to};
 use super::{Halt, Searcher};
 use crate::frontier::{Frontier, Node, Score};
 use crate::memory::{Account, Lease, Packed};
@@ -166,8 +165,7 @@ impl<F: Frontier, P: Paths> StoredSearch<F, P> {
         Ok(())
     }
 
-    /// The frontier is empty. A depth cut hides nothing if all that lies behind it was reached
-    /// in some other way; each call looks behind one cut node.
+    /// The frontier is empty. Each call looks behind one cut node.
     #[cold]
     fn conclude(&mut self, examiner: &mut Examiner, stats: &Stats) -> Result<(), Halt> {
         if stats.dropped > 0 {
@@ -175,12 +173,7 @@ impl<F: Frontier, P: Paths> StoredSearch<F, P> {
         }
         let Some(node) = self.cut.pop() else { return Err(examiner.exhausted()) };
         self.focus = node;
-        examiner.expand(self.store.get(self.paths.state(node)), &mut self.batch)?;
-        let known = self.batch.current().all(|place| self.store.contains(self.batch.state(place)));
-        if !known || examiner.cheapest_failure(&self.batch).is_some() {
-            return Err(Reason::MaxDepth.into());
-        }
-        Ok(())
+        examiner.look_behind_cut(&*self.store, self.paths.state(node), &mut self.batch)
     }
 
     #[inline]
@@ -246,9 +239,9 @@ impl<F: Frontier, P: Paths> StoredSearch<F, P> {
         if is_new && !P::COSTED && !examiner.plan.state_properties.is_empty() {
             examiner.test_state(self.batch.state(position))?;
         }
-        let estimate = match examiner.plan.heuristic {
-            Some(_) => self.estimate(parent, (node, is_new), position, examiner)?,
-            None => 0.0,
+        let estimate = match examiner.plan.guides.is_empty() {
+            false => self.estimate(parent, (node, is_new), position, examiner)?,
+            true => 0.0,
         };
         Ok(self.frontier.push(node, Score { estimate, cost: self.paths.cost(node) })?)
     }
@@ -302,11 +295,6 @@ impl<F: Frontier, P: Paths> StoredSearch<F, P> {
             false => Ok(()),
         }
     }
-
-    fn ancestry(&self, node: Node) -> impl Iterator<Item = Node> {
-        let exists = |node: Node| (node != NO_NODE).then_some(node);
-        iter::successors(exists(node), move |&node| exists(self.paths.parent(node)))
-    }
 }
 
 impl<F: Frontier, P: Paths> Searcher for StoredSearch<F, P> {
@@ -335,7 +323,7 @@ impl<F: Frontier, P: Paths> Searcher for StoredSearch<F, P> {
 
     fn reconsider(&mut self, halt: Halt) -> Halt {
         match self.held.take() {
-            Some((property, focus)) if !matches!(halt, Halt::Found(_) | Halt::Panicked(_)) => {
+            Some((property, focus)) if !matches!(halt, Halt::Found(_) | Halt::Broken(_)) => {
                 self.focus = focus;
                 Halt::Found(property)
             }
@@ -344,14 +332,8 @@ impl<F: Frontier, P: Paths> Searcher for StoredSearch<F, P> {
     }
 
     fn path(&self, account: &Account) -> Result<Packed, Reason> {
-        let (mut nodes, mut lease, mut path) = (Vec::new(), account.lease(), Packed::new(account));
-        for node in self.ancestry(self.focus) {
-            lease.push(&mut nodes, node)?;
-        }
-        for &node in nodes.iter().rev() {
-            path.push(self.store.get(self.paths.state(node)))?;
-        }
-        Ok(path)
+        let state = |node| self.store.get(self.paths.state(node));
+        states_to(self.focus, |node| self.paths.parent(node), state, account)
     }
 
     /// Breadth first, parents never decrease, so a level ends where they leave the one before.

@@ -5,12 +5,13 @@ use super::examiner::Examiner;
 use super::idastar::Idastar;
 use super::memos::Memos;
 use super::paths::{BestPaths, OnePath, Paths};
+use super::portfolio::{Portfolio, members_of};
 use super::shared::Seat;
 use super::stored::StoredSearch;
 use super::walk::Walk;
 use crate::frontier::{Divisible, Fifo, Frontier, NBest, Ranked, Stack, TieRule, Uniform};
 use crate::memory::Account;
-use crate::random::Random;
+use crate::random::{Random, trial_seed};
 use crate::{Reason, Strategy, Ties, store};
 
 const DEFAULT_N: usize = 4;
@@ -44,11 +45,12 @@ impl Setting<'_, '_> {
 
 pub(super) fn new_searcher(
     examiner: &Examiner,
-    seed: u64,
+    trial: usize,
     seat: Option<&Seat>,
     account: &Account,
 ) -> Made {
-    let (options, random) = (&examiner.plan.options, Random::new(seed));
+    let (options, random) =
+        (&examiner.plan.options, Random::new(trial_seed(examiner.plan.seed, trial)));
     let (setting, depth_limited) =
         (Setting { examiner, seat, account }, options.max_depth.is_some());
     let first_path = || OnePath::new(depth_limited, false, account);
@@ -65,7 +67,9 @@ pub(super) fn new_searcher(
         (Strategy::Rgds, Some(Ties::Uniform)) => {
             setting.divisible(Uniform::new(random, account), first_path())
         }
-        (Strategy::Rgds, Some(Ties::Siblings)) => greedy(TieRule::Siblings(random)),
+        (Strategy::Rgds, Some(ties @ (Ties::Siblings | Ties::Newest))) => {
+            greedy(TieRule::Shuffled { random, newest_first: ties == Ties::Newest })
+        }
         (Strategy::Rgds, _) => greedy(TieRule::Key(random)),
         (Strategy::Nbest, _) => {
             setting.alone(NBest::new(options.n.unwrap_or(DEFAULT_N), random, account), first_path())
@@ -74,7 +78,11 @@ pub(super) fn new_searcher(
             let rule = TieRule::Cheapest { weight: options.weight.unwrap_or(1.0) };
             setting.alone(Ranked::new(rule, account), BestPaths::new(depth_limited, account))
         }
-        (Strategy::Walk, _) => Ok(Box::new(Walk::new(random, examiner, account))),
+        (Strategy::Auto | Strategy::Novelty | Strategy::TypeBased, _) => {
+            let roles = members_of(&examiner.plan, examiner.plan.mix(trial).unwrap_or(0));
+            Ok(Box::new(Portfolio::new(roles, random, examiner, account)?))
+        }
+        (Strategy::Walk | Strategy::Pct, _) => Ok(Box::new(Walk::new(random, examiner, account))),
         (Strategy::Idastar, _) => Ok(Box::new(Idastar::new(examiner, account))),
     }
 }

@@ -65,7 +65,9 @@ pub(super) fn advance_all(
     });
     for (index, trial) in trials.iter_mut().enumerate() {
         if scope.is_err() {
-            trial.stop(Halt::Panicked(Box::new("a worker thread panicked".into())));
+            trial.stop(Halt::Broken(Box::new(crate::Error::Internal(
+                "a worker thread panicked".into(),
+            ))));
         } else if unstarted.contains(&index) {
             trial.never_ran |= !trial.has_started();
             trial.stop(Reason::MaxMemory.into());

@@ -9,7 +9,7 @@ use super::strategies::new_searcher;
 use super::{Halt, Searcher};
 use crate::error::panic_message;
 use crate::memory::{Account, Packed};
-use crate::{Model, Reason, Stats};
+use crate::{Error, Model, Options, Reason, Stats};
 
 /// How a trial ended.
 pub(super) struct End {
@@ -17,6 +17,8 @@ pub(super) struct End {
     /// The states that lead to the violation or failure.
     pub path: Option<Packed>,
     pub levels: Vec<u64>,
+    /// The member of a portfolio that had the last turn.
+    pub member: Option<Options>,
 }
 
 /// Aligned so that racing trials share no cache line.
@@ -29,16 +31,17 @@ pub(super) struct Trial<'m> {
     pub never_ran: bool,
     /// Its place among the workers of a shared search.
     pub seat: Option<Seat>,
-    seed: u64,
+    /// Its place among the workers.
+    index: usize,
     /// Made by the thread that first runs the trial, and dropped at the end to free its memory.
     searcher: Option<Box<dyn Searcher>>,
     account: Account,
 }
 
 impl<'m> Trial<'m> {
-    pub fn new(examiner: Examiner<'m>, seed: u64, seat: Option<Seat>, account: Account) -> Self {
+    pub fn new(examiner: Examiner<'m>, index: usize, seat: Option<Seat>, account: Account) -> Self {
         let stats = Stats::default();
-        Self { examiner, stats, end: None, never_ran: false, seat, seed, searcher: None, account }
+        Self { examiner, stats, end: None, never_ran: false, seat, index, searcher: None, account }
     }
 
     /// Searches until the end, or for about `states` more states, and reports to `tick` every few
@@ -76,7 +79,7 @@ impl<'m> Trial<'m> {
                 Some(searcher) => searcher,
                 none => none.insert(new_searcher(
                     &self.examiner,
-                    self.seed,
+                    self.index,
                     self.seat.as_ref(),
                     &self.account,
                 )?),
@@ -94,8 +97,9 @@ impl<'m> Trial<'m> {
             }
             Ok(())
         };
-        let result = catch_unwind(AssertUnwindSafe(search))
-            .unwrap_or_else(|panic| Err(Halt::Panicked(Box::new(panic_message(&*panic).into()))));
+        let result = catch_unwind(AssertUnwindSafe(search)).unwrap_or_else(|panic| {
+            Err(Halt::Broken(Box::new(Error::Internal(panic_message(&*panic).into()))))
+        });
         measure(&mut self.stats, &self.account);
         if let Err(halt) = result {
             self.stop(halt);
@@ -115,11 +119,12 @@ impl<'m> Trial<'m> {
     }
 
     fn wind_up(&mut self, halt: Halt) -> End {
-        let mut end = End { halt, path: None, levels: Vec::new() };
+        let mut end = End { halt, path: None, levels: Vec::new(), member: None };
         if let Some(mut searcher) = self.searcher.take() {
             end.halt = searcher.reconsider(end.halt);
             if matches!(end.halt, Halt::Found(_) | Halt::Failed(_)) {
                 // A trace is not charged to `max_memory`: the budget should not lose a found bug.
+                end.member = searcher.member(&self.examiner.plan);
                 end.path = searcher.path(&Account::unlimited()).ok();
             } else if self.examiner.plan.exploring {
                 match searcher.levels(self.stats.states) {

@@ -1,31 +1,38 @@
-//! `walk`: random successors, restarting.
+//! `walk` and `pct`: one run after another, each from an initial state.
 
 use super::examiner::Examiner;
+use super::priorities::{Luby, Priorities, names_a_thread};
 use super::{Halt, Searcher, count_visit};
 use crate::memory::{Account, Packed};
 use crate::random::Random;
-use crate::{Reason, Stats, Successors};
+use crate::{Error, Reason, Stats, Strategy, Successors};
 
-/// The shortest walk that is cut off.
-const UNIT: u64 = 64;
+const DEFAULT_D: usize = 3;
 
-/// A walk ends at a dead end or at `max_depth`. Without that limit, lengths follow the sequence of
-/// Luby, Sinclair and Zuckerman (1993), 1 1 2 1 1 2 4 ..., which has no bound and still frees a
-/// walk that is caught in a cycle.
+/// How a run chooses its steps, and how long it may be without `max_depth`.
+enum Rule {
+    Uniform(Luby),
+    Scheduled(Priorities),
+}
+
+/// A run ends at a dead end or at its limit.
 pub(super) struct Walk {
     initials: Successors,
     batch: Successors,
     path: Packed,
     random: Random,
-    /// Knuth's pair for the sequence; the second is its current term.
-    luby: (u64, u64),
+    rule: Rule,
     max_steps: u64,
 }
 
 impl Walk {
     pub fn new(random: Random, examiner: &Examiner, account: &Account) -> Self {
         let (initials, batch) = (examiner.new_batch(account), examiner.new_batch(account));
-        Self { initials, batch, path: Packed::new(account), random, luby: (1, 1), max_steps: 0 }
+        let rule = match examiner.plan.strategy {
+            Strategy::Pct => Rule::Scheduled(Priorities::new()),
+            _ => Rule::Uniform(Luby::new()),
+        };
+        Self { initials, batch, path: Packed::new(account), random, rule, max_steps: 0 }
     }
 
     fn restart(&mut self, examiner: &mut Examiner, stats: &mut Stats) -> Result<(), Halt> {
@@ -33,21 +40,36 @@ impl Walk {
         if self.initials.len() == 0 {
             examiner.initial_states(&mut self.initials)?;
         }
-        let (run, term) = self.luby;
-        self.luby = if run & run.wrapping_neg() == term { (run + 1, 1) } else { (run, 2 * term) };
-        self.max_steps = examiner.plan.options.max_depth.unwrap_or(UNIT * term);
-        Self::enter(&self.initials, &mut self.path, &mut self.random, examiner, stats)
+        let (d, max_depth) = (examiner.plan.options.d, examiner.plan.options.max_depth);
+        self.max_steps = match &mut self.rule {
+            Rule::Uniform(limits) => max_depth.unwrap_or_else(|| limits.next_limit()),
+            Rule::Scheduled(priorities) => {
+                priorities.restart(d.unwrap_or(DEFAULT_D), max_depth, &mut self.random)
+            }
+        };
+        let first = self.initials.state(self.random.below(self.initials.len()));
+        Self::enter(first, &mut self.path, examiner, stats)
+    }
+
+    fn choose(&mut self) -> Result<usize, Halt> {
+        let Self { batch, random, .. } = self;
+        let Rule::Scheduled(priorities) = &mut self.rule else {
+            return Ok(random.below(batch.len()));
+        };
+        if self.path.len() == 1 && !names_a_thread(batch) {
+            let fix = "pct needs steps that name their thread, and no first step does: name them, or use walk";
+            return Err(Halt::Broken(Box::new(Error::Usage(fix.into()))));
+        }
+        Ok(priorities.choose(batch, random))
     }
 
     fn enter(
-        choices: &Successors,
+        state: &[u8],
         path: &mut Packed,
-        random: &mut Random,
         examiner: &mut Examiner,
         stats: &mut Stats,
     ) -> Result<(), Halt> {
         count_visit(examiner, stats)?;
-        let state = choices.state(random.below(choices.len()));
         path.push(state)?;
         examiner.test_state(state)
     }
@@ -72,7 +94,8 @@ impl Searcher for Walk {
         if !may_step || expansion.successors == 0 {
             return self.restart(examiner, stats);
         }
-        Self::enter(&self.batch, &mut self.path, &mut self.random, examiner, stats)
+        let chosen = self.choose()?;
+        Self::enter(self.batch.state(chosen), &mut self.path, examiner, stats)
     }
 
     fn path(&self, account: &Account) -> Result<Packed, Reason> {

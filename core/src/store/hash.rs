@@ -16,7 +16,7 @@ const KEYS: [u64; 9] = [
 ];
 
 #[inline(always)]
-fn fold(a: u64, b: u64) -> u64 {
+pub(crate) fn fold(a: u64, b: u64) -> u64 {
     let product = u128::from(a) * u128::from(b);
     product as u64 ^ (product >> 64) as u64
 }
@@ -41,7 +41,7 @@ pub(super) fn short(state: &[u8]) -> u64 {
 }
 
 #[inline]
-pub(super) fn any(state: &[u8]) -> u64 {
+pub(crate) fn any(state: &[u8]) -> u64 {
     let mut hasher = foldhash::quality::FixedState::default().build_hasher();
     hasher.write(state);
     hasher.finish()

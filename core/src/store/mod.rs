@@ -17,6 +17,7 @@ mod table;
 mod window;
 
 use self::arena::{Arena, FixedArena, Heap, PLACE_LEN, VariableArena};
+pub(crate) use self::hash::{any as hash_of, fold};
 pub(crate) use self::shared::SharedStates;
 use self::table::Table;
 use self::window::Window;

@@ -45,7 +45,7 @@ impl Graph {
             (0..self.edges.len() as u32).map(|node| self.cheapest(&[node], 99)).collect();
         FnModel::new(self.initials[0], |&node: &u32, out| {
             for (index, edge) in self.edges[node as usize].iter().enumerate() {
-                let step = Step::default().at_cost(edge.cost);
+                let step = Step::default().at_cost(edge.cost).by_thread(index as u32 % 2);
                 match edge.to {
                     Some(to) => out.push_step(index, step, &to),
                     None => out.fail(index, step, "crash"),
@@ -125,8 +125,9 @@ pub fn using(strategy: Strategy) -> Options {
 /// Every strategy and tie rule that stores states.
 pub fn stored_searches() -> Vec<Options> {
     use Strategy::*;
-    let ties = [(Gds, Ties::Newest), (Rgds, Ties::Uniform), (Rgds, Ties::Siblings)];
-    let plain = [Bfs, Dfs, Rdfs, Gds, Rgds, Nbest, Astar].map(using);
+    let ties =
+        [(Gds, Ties::Newest), (Rgds, Ties::Newest), (Rgds, Ties::Uniform), (Rgds, Ties::Siblings)];
+    let plain = [Bfs, Dfs, Rdfs, Gds, Rgds, Nbest, Astar, Auto, Novelty, TypeBased].map(using);
     plain.into_iter().chain(ties.map(|(strategy, ties)| using(strategy).ties(ties))).collect()
 }
 

@@ -135,6 +135,14 @@ impl Layout {
         Self { variables, threads, state_len: end.div_ceil(8).max(1) }
     }
 
+    /// The first bit of each value.
+    pub fn value_starts(&self) -> Vec<usize> {
+        let controls = self.threads.iter().flat_map(|c| [c.location, c.depth, c.stack]);
+        let fields = controls.chain(self.variables.iter().filter_map(|storage| storage.field));
+        let starts = |field: Field| (0..field.len).map(move |at| field.first_bit + at * field.bits);
+        fields.filter(|field| field.bits > 0).flat_map(starts).collect()
+    }
+
     pub fn initial_state(&self, program: &Program) -> Vec<u8> {
         let mut state = vec![0; self.state_len];
         for (variable, storage) in program.variables.iter().zip(&self.variables) {

@@ -40,6 +40,10 @@ impl MachineCode {
         match *self {}
     }
 
+    pub fn distance(&self, _: usize, _: &[u8]) -> Option<i64> {
+        match *self {}
+    }
+
     pub fn holds(&self, _: usize, _: &[u8]) -> Option<bool> {
         match *self {}
     }

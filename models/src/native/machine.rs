@@ -30,6 +30,8 @@ pub(crate) struct MachineCode {
     pub(super) parts: Vec<Function>,
     /// Each answers one property's predicate.
     pub(super) predicates: Vec<Function>,
+    /// Each measures one property's distance, if it has one.
+    pub(super) distances: Vec<Option<Function>>,
     pub(super) state_len: usize,
     pub(super) _module: OwnedModule,
     /// The code points at its constant arrays.
@@ -105,9 +107,22 @@ impl MachineCode {
     /// The answer of a property's predicate, unless it declines.
     #[inline]
     pub fn holds(&self, property: usize, state: &[u8]) -> Option<bool> {
-        let predicate = self.predicates.get(property).filter(|_| state.len() == self.state_len)?;
-        // SAFETY: the state has the right length, and a predicate does not use the frame.
-        let answer = unsafe { predicate(std::ptr::null_mut(), state.as_ptr(), 0) };
-        (answer != DECLINED).then_some(answer != 0)
+        self.ask(*self.predicates.get(property)?, state).map(|answer| answer != 0)
+    }
+
+    /// The distance to a property's violation, unless it declines.
+    #[inline]
+    pub fn distance(&self, property: usize, state: &[u8]) -> Option<i64> {
+        self.ask((*self.distances.get(property)?)?, state)
+    }
+
+    #[inline]
+    fn ask(&self, function: Function, state: &[u8]) -> Option<i64> {
+        if state.len() != self.state_len {
+            return None;
+        }
+        // SAFETY: the state has the right length, and predicates and distances use no frame.
+        let answer = unsafe { function(std::ptr::null_mut(), state.as_ptr(), 0) };
+        (answer != DECLINED).then_some(answer)
     }
 }

@@ -8,6 +8,7 @@
 //! checked, and so is every divisor. Range analysis removes only checks that guard values.
 
 mod arithmetic;
+mod distance;
 mod effects;
 mod expressions;
 mod fields;
@@ -58,7 +59,8 @@ impl Compilation {
         let edges = code.program.edges().map(|(_, edge)| module::size(edge));
         let predicates = code.program.properties.iter().map(|p| FUNCTION_SIZE + p.predicate.size());
         let channels = FUNCTION_SIZE * code.program.channels.len();
-        if edges.chain(predicates).sum::<usize>() + channels <= SIZE_TO_WAIT_FOR {
+        let distances = code.distances.iter().flatten().map(|d| FUNCTION_SIZE + d.size());
+        if edges.chain(predicates).chain(distances).sum::<usize>() + channels <= SIZE_TO_WAIT_FOR {
             compilation.wait();
         }
         compilation

@@ -55,6 +55,13 @@ pub(super) fn compile(code: Arc<Prepared>, abandoned: &dyn Fn() -> bool) -> Opti
     let predicates = predicates
         .map(|predicate| compiler.define(predicate.size(), |writer| writer.answer(predicate)))
         .collect::<Option<Vec<_>>>()?;
+    let mut distances = vec![None; code.distances.len()];
+    for (function, distance) in distances.iter_mut().zip(&code.distances) {
+        if let Some(distance) = distance {
+            *function =
+                Some(compiler.define(distance.size(), |writer| writer.answer_distance(distance))?);
+        }
+    }
 
     let mut module = compiler.module;
     module.0.finalize_definitions().ok()?;
@@ -65,6 +72,7 @@ pub(super) fn compile(code: Arc<Prepared>, abandoned: &dyn Fn() -> bool) -> Opti
     Some(MachineCode {
         parts: parts.into_iter().map(address).collect(),
         predicates: predicates.into_iter().map(address).collect(),
+        distances: distances.into_iter().map(|id| id.map(address)).collect(),
         state_len: code.layout.state_len,
         _module: module,
         code,

@@ -55,6 +55,7 @@ impl Bench {
         let steps = steps.against(upper, room * size_of::<Step>()).as_mut_ptr().cast::<Step>();
         old.copy_from_slice(state);
         code.holds(2, old);
+        (0..3).for_each(|property| _ = code.distance(property, old));
         // SAFETY: both have that room.
         let count = unsafe { code.write(old, &mut Scratch::new(3), new.as_mut_ptr(), steps, room) };
         assert_eq!(old, state);
@@ -107,6 +108,10 @@ fn machine_code_gives_the_interpreter_s_steps_and_declines_its_errors() {
             if let Some(answer) = native.holds(2, &state) {
                 let goal = &code.program.properties[2].predicate;
                 assert_eq!(code.test(goal, &state), Ok(answer), "program {seed}");
+            }
+            for (property, distance) in code.distances.iter().enumerate() {
+                let expected = distance.as_ref().map(|distance| code.measure(distance, &state));
+                assert_eq!(native.distance(property, &state), expected, "program {seed}");
             }
             states.extend(expected.into_iter().map(|s| s.1).filter(|s| seen.insert(s.clone())));
         }

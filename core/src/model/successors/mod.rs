@@ -342,6 +342,17 @@ impl Successors {
         self.checkpoint = 0;
     }
 
+    /// Drops all successors but one.
+    pub(crate) fn keep_only(&mut self, position: usize) {
+        let (span, step) = (self.span(position), self.steps[position]);
+        self.bytes.copy_within(span.clone(), 0);
+        self.bytes.truncate(span.len());
+        self.steps.truncate(1);
+        self.steps[0] = step;
+        self.truncate(1);
+        self.ends.fill(span.len());
+    }
+
     #[inline]
     pub(crate) fn len(&self) -> usize {
         self.steps.len()

@@ -147,7 +147,7 @@ pub(super) fn stops_others(halt: &Halt) -> Option<Reason> {
         Halt::Exhausted
         | Halt::Stopped(Reason::QueueBound | Reason::MaxDepth | Reason::UncheckedFailure) => None,
         Halt::Stopped(reason) => Some(reason),
-        Halt::Found(_) | Halt::Failed(_) | Halt::Panicked(_) => Some(Reason::Cancelled),
+        Halt::Found(_) | Halt::Failed(_) | Halt::Broken(_) => Some(Reason::Cancelled),
     }
 }
 
@@ -155,7 +155,7 @@ pub(super) fn stops_others(halt: &Halt) -> Option<Reason> {
 pub(super) fn rank(end: &End) -> (u8, usize) {
     let kind = match &end.halt {
         Halt::Found(_) => 0,
-        Halt::Panicked(_) | Halt::Failed(_) => 1,
+        Halt::Broken(_) | Halt::Failed(_) => 1,
         Halt::Stopped(Reason::QueueBound) => 3,
         Halt::Stopped(Reason::MaxDepth) => 4,
         Halt::Stopped(Reason::UncheckedFailure) => 5,
