@@ -175,7 +175,10 @@ def _spin_trial(pan: Path, seed: int) -> Trial:
 def spin() -> Measurement:
     names = ["two_stage(10,1)", "reorder(14,1)", "wrong_lock(1,20)"]
     models = {name.split("(")[0]: tb.load(name) for name in names}
-    models["counter"] = tb.load(contenders.ROOT / "examples/python/counter_threads.py")
+    sizes = {"threads": 5, "increments": 2, "modulus": 8}
+    models["counter"] = tb.load(
+        contenders.ROOT / "examples/python/lock_free_counter.py", params=sizes
+    )
     verifiers = {name: contenders.random_spin(name) for name in models}
 
     def row(name: str) -> Row:

@@ -90,6 +90,16 @@ typedef enum tb_status {
   TB_ERROR_INTERNAL = 5,
 } tb_status;
 
+// How a callback's result can vary for one state. A greater number is worse.
+typedef enum tb_grade {
+  // It was not seen to vary.
+  TB_DET = 1,
+  // The same steps can come in another order. Verdicts hold, but seeds do not repeat.
+  TB_ORDER_NON_DET = 2,
+  // It can differ, so no verdict can be trusted.
+  TB_NON_DET = 3,
+} tb_grade;
+
 // The answer of a search.
 typedef enum tb_verdict {
   // There is a replayed trace to a violation or goal.
@@ -99,6 +109,9 @@ typedef enum tb_verdict {
   // None was found, but there may be one.
   TB_INCONCLUSIVE = 3,
 } tb_verdict;
+
+// The report of tb_audit. Threads may share it.
+typedef struct tb_audit_report tb_audit_report;
 
 // Stops searches from another thread or a signal handler. Threads may share it.
 typedef struct tb_cancel tb_cancel;
@@ -365,6 +378,29 @@ typedef bool (*tb_progress_fn)(void *context, const struct tb_stats *stats);
 extern "C" {
 #endif // __cplusplus
 
+// Grades each callback by running it again on a sample of states. It also finds a callback that
+// writes to its state, and padding that is not initialised. Of the options, which may be null, it
+// takes "max_states" (default 1000), "seed" and "max_seconds".
+enum tb_status tb_audit(const struct tb_model *model,
+                        const struct tb_options *options,
+                        struct tb_audit_report **report,
+                        struct tb_error **error);
+
+// The worst of the callbacks' grades; TB_NON_DET for null.
+enum tb_grade tb_audit_report_grade(const struct tb_audit_report *report);
+
+// A callback's name, such as "successors", from index 0; null after the last.
+const char *tb_audit_report_callback(const struct tb_audit_report *report, size_t index);
+
+// That callback's grade; TB_NON_DET if there is none.
+enum tb_grade tb_audit_report_callback_grade(const struct tb_audit_report *report, size_t index);
+
+// The whole report, with each witness: the state, the step and the two results.
+const char *tb_audit_report_text(const struct tb_audit_report *report);
+
+// Frees a report.
+void tb_audit_report_free(struct tb_audit_report *report);
+
 // The cause and the place. Never null.
 const char *tb_error_message(const struct tb_error *error);
 
@@ -407,8 +443,8 @@ struct tb_options *tb_options_new(void);
 
 // Sets an option by the name that it has in Python: "strategy", "seed", "workers", "parallel",
 // "heuristic", "prefer", "history", "k", "ties", "n", "d", "mix", "weight", "queue_bound",
-// "max_states", "max_depth", "max_seconds", "max_memory", "properties", "on_error" or "order".
-// Each call for "properties" or "prefer" adds one name.
+// "max_states", "max_depth", "max_seconds", "max_memory", "properties", "on_error", "order",
+// "minimize" or "minimize_budget". Each call for "properties" or "prefer" adds one name.
 enum tb_status tb_options_set(struct tb_options *options,
                               const char *name,
                               const char *value,
@@ -463,6 +499,13 @@ const char *tb_result_property(const struct tb_result *result);
 
 // The replayed trace if the verdict is TB_FOUND; otherwise null.
 const struct tb_trace *tb_result_trace(const struct tb_result *result);
+
+// What is known of the trace: "as found", "reduced", "shortest" or "canonical". Null if there is
+// none, or after tb_replay.
+const char *tb_result_minimality(const struct tb_result *result);
+
+// The number of steps that the trace had before it was minimized.
+size_t tb_result_found_length(const struct tb_result *result);
 
 // The seed of the deciding trial.
 uint64_t tb_result_seed(const struct tb_result *result);
@@ -526,6 +569,15 @@ enum tb_status tb_replay(const struct tb_model *model,
                          const struct tb_trace *trace,
                          struct tb_result **result,
                          struct tb_error **error);
+
+// Shortens a trace as tb_check does. Of the options, which may be null, it takes "minimize",
+// "minimize_budget", "max_seconds", "max_memory" and "order". A trace that violates nothing or
+// does not apply ends as in tb_replay.
+enum tb_status tb_minimize(const struct tb_model *model,
+                           const struct tb_trace *trace,
+                           const struct tb_options *options,
+                           struct tb_result **result,
+                           struct tb_error **error);
 
 // Prepares the search that tb_check would run. Slices do not change it, and only the time inside
 // them counts towards "max_seconds".

@@ -39,7 +39,7 @@ def test_find_save_repeat_and_replay(language, plugin, tmp_path):
         status=1,
         **here,
     )
-    repeat = shlex.split(found.stdout.partition("repeat with: tiebreak")[2])
+    repeat = shlex.split(found.stdout.splitlines()[0].partition("repeat with: tiebreak")[2])
     again = json.loads(run(TIEBREAK, *repeat, "--json", status=1, **here).stdout)
     assert (again["verdict"], again["property"], again["workers"]) == ("found", "no lost update", 1)
     assert again["trace"] == json.loads(saved.read_text())["steps"]

@@ -15,10 +15,14 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/threads.md", "docs/heuristics.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/threads.md", "docs/heuristics.md", "docs/auto.md", "docs/trust.md"]
+)
 def test_a_page_shows_its_examples_output(page, tmp_path):
     (tmp_path / "example.py").write_text("\n".join(blocks(page, "python")))
-    assert run(sys.executable, tmp_path / "example.py").stdout == "".join(blocks(page, "text"))
+    assert run(sys.executable, "example.py", cwd=tmp_path).stdout.replace(
+        f"{tmp_path}/", ""
+    ) == "".join(blocks(page, "text"))
 
 
 def test_the_python_page(tmp_path):
@@ -26,7 +30,8 @@ def test_the_python_page(tmp_path):
 
 
 def test_the_traces_page_shows_what_its_example_saves(tmp_path):
-    python(blocks("docs/traces.md", "python")[0], cwd=tmp_path)
+    shown = python("\n".join(blocks("docs/traces.md", "python")), cwd=tmp_path).stdout
+    assert shown.startswith(blocks("docs/traces.md", "text")[0])
     (tmp_path / "shown.json").write_text(blocks("docs/traces.md", "json")[0])
     assert tb.Trace.load(tmp_path / "shown.json") == tb.Trace.load(tmp_path / "bug.json")
 
@@ -62,7 +67,7 @@ def test_every_option_is_in_the_manual_the_header_and_the_signature():
         (ROOT / "docs/searching.md").read_text(),
         (ROOT / "include/tiebreak.h").read_text(),
     )
-    for name, _, explores in tb._native.OPTIONS:
+    for name, _, takers in tb._native.OPTIONS:
         assert f"`{name}`" in manual and f'"{name}"' in header
-        assert name in tb.check.__kwdefaults__
-        assert (name in tb.explore.__kwdefaults__) == explores
+        for function in ("check", "explore", "minimize", "optimal_traces", "audit", "crosscheck"):
+            assert (name in getattr(tb, function).__kwdefaults__) == (function in takers)

@@ -70,8 +70,9 @@ def test_a_saved_trace_survives_an_edit_of_the_source(tmp_path):
     found = run(
         TIEBREAK, "check", BANK, "--always", SOLVENT, "--save", tmp_path / "t.json", status=1
     )
-    repeated = run(TIEBREAK, *shlex.split(found.stdout.split("repeat with: ")[1])[1:], status=1)
-    assert repeated.stdout.splitlines()[-5:] == found.stdout.splitlines()[-5:]
+    command = found.stdout.splitlines()[0].split("repeat with: ")[1]
+    repeated = run(TIEBREAK, *shlex.split(command)[1:], status=1)
+    assert repeated.stdout.splitlines()[:-1] == found.stdout.splitlines()[:-1]
     (tmp_path / "moved.dve").write_text("\n\n" + BANK.read_text())
     replay = TIEBREAK, "replay", "moved.dve", "t.json"
     assert "moved.dve:14" in run(*replay, "--always", SOLVENT, cwd=tmp_path, status=1).stdout

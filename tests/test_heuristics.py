@@ -99,7 +99,12 @@ def test_a_programs_distances_follow_its_calls():
 
 
 def test_minimizing_preemptions_finds_a_trace_with_one():
-    trace = tb.check(tb.subjects.wrong_lock(1, 3), strategy="rgds", heuristic="minimize-preemption", minimize=None).trace
+    trace = tb.check(
+        tb.subjects.wrong_lock(1, 3),
+        strategy="rgds",
+        heuristic="minimize-preemption",
+        minimize=None,
+    ).trace
     switches = [(a, b) for a, b in zip(trace, trace[1:], strict=False) if a.thread != b.thread]  # noqa: RUF007
     assert sum(a.state[a.label.partition(":")[0]] != "finished" for a, _ in switches) == 1
 
@@ -123,7 +128,10 @@ def test_the_c_subjects(name, buggy, repaired, plugin):
     model = tb.load(library, params=buggy)
     assert tb.check(model, seed=1).property == "assertion"
     assert tb.check(tb.load(library, params=repaired | {"fixed": True})).verdict == "exhausted"
-    runs = [tb.check(model, strategy="rgds", heuristic=each, seed=1, max_states=20_000) for each in ("fsm", "efca")]
+    runs = [
+        tb.check(model, strategy="rgds", heuristic=each, seed=1, max_states=20_000)
+        for each in ("fsm", "efca")
+    ]
     assert runs[0].stats.transitions != runs[1].stats.transitions
 
 

@@ -44,7 +44,7 @@ def shown_by(client, code, on_output=lambda text: None):
 def test_a_cells_functions_race_and_the_result_shows_its_trace(kernel):
     shown = shown_by(kernel[1], "tb.check(model(3), workers=2)")[-1]
     assert shown.startswith("found: goal after 3 steps")
-    assert "State(n=3)" in shown and "all 2 workers" in shown
+    assert "next  n=3" in shown and "all 2 workers" in shown
 
 
 def test_progress_shows_and_an_interrupt_keeps_the_result(kernel):

@@ -86,7 +86,7 @@ def test_interleavings_are_counted_by_their_formula():
 
 
 def test_the_counter_has_the_shortest_trace_of_its_callback_model():
-    result = tb.check(tb.load(EXAMPLES / "python/lock_free_counter.py"), strategy="bfs")
+    result = tb.check(tb.load(EXAMPLES / "python/lock_free_counter.py"), minimize="canonical")
     assert (result.property, len(result.trace)) == ("assert g.val == g.commits", 15)
     first = result.trace[0]
     assert (first.thread, first.label, first.changes) == (0, "worker[0]: v = g.ver", "v=0")

@@ -87,7 +87,7 @@ def test_a_random_model_is_blamed():
     model = tb.Model(
         (0, 0), lambda s: [("roll", (s[0] + 1, random.random()))], goal=lambda s: s[0] == 3
     )
-    with pytest.raises(tb.ModelError, match="step 1 of 3 did not repeat"):
+    with pytest.raises(tb.ModelError, match="the model is not deterministic"):
         tb.check(model, workers=2)
 
 

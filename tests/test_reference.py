@@ -65,7 +65,13 @@ def test_same_expansions_counts_and_path(options, search):
         model = tb.Model(
             initials=starts, successors=successors, goal=goals.__contains__, heuristic=estimate.get
         )
-        result, expected = tb.check(model, **options), search(graph, starts, goals, estimate)
+        result = tb.check(model, minimize=None, **options)
+        expected = search(graph, starts, goals, estimate)
+
+        # The recheck asks twice at expansions 1, 2, 4 and so on, and then at every 256th.
+        for count in [1, 2, 4, 8, 16, 32, 64, 128, *range(256, result.stats.expansions + 1, 256)]:
+            if count <= result.stats.expansions:
+                assert asked.pop(count) == asked[count - 1], seed
 
         # After the search come the calls of the replay, and those of a batch that was not needed.
         assert asked[: result.stats.expansions] == expected.expanded, seed

@@ -35,6 +35,8 @@
 //!   over states as bytes.
 //! - [`check`] searches under [`Options`], [`explore`] counts states, and [`replay`] runs a saved
 //!   trace again.
+//! - [`minimize`] shortens a trace, and [`audit`] and [`crosscheck`] test whether a verdict can be
+//!   trusted.
 //! - A model that offers a [`ThreadView`] can use each [`ThreadHeuristic`].
 //! - [`Search`] runs in slices or reports progress, and [`Cancel`] stops it from another thread.
 //!
@@ -45,8 +47,12 @@
 //!   clock and the machine's memory can stop it, but never steer it.
 //! - The library never prints or exits, and a panic in a model comes back as an [`Error`].
 
+mod atlas;
+mod audit;
+mod crosscheck;
 mod error;
 mod frontier;
+mod graph;
 mod guidance;
 mod memory;
 mod model;
@@ -55,13 +61,17 @@ mod options;
 mod outcome;
 mod random;
 mod search;
+mod shorten;
 mod store;
 mod trace;
 mod watch;
 
+pub use audit::{Audit, Grade, Survey, Witness, audit};
 #[doc(hidden)]
 pub use bytemuck;
+pub use crosscheck::{Check, CheckStatus, Crosscheck, crosscheck};
 pub use error::{CallbackError, CallbackResult, Error, Interrupt, ModelError, panic_message};
+pub use graph::{GraphEdge, GraphNode, StateGraph, state_graph};
 pub use guidance::{
     ControlFlow, Distance, Distances, Flow, ThreadHeuristic, ThreadStatus, ThreadView, Threads,
 };
@@ -70,9 +80,12 @@ pub use model::{
     Step, Steps, Successors, Worker, describe_bytes,
 };
 pub use names::nearest_name;
-pub use options::{OPTIONS, OnError, OptionInfo, Options, Order, Parallel, Strategy, Ties};
+pub use options::{
+    Minimize, OPTIONS, OnError, OptionInfo, Options, Order, Parallel, Strategy, Ties,
+};
 pub use outcome::{Exploration, Outcome, Reason, Stats, Verdict};
 pub use search::{Race, Search, check, explore, explore_with};
+pub use shorten::{Minimality, OptimalTraces, minimize, optimal_traces};
 pub use store::MAX_STATES;
 pub use trace::{Trace, TraceState, TraceStep, replay, replay_path};
 pub use watch::Cancel;

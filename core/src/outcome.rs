@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::names::named_enum;
-use crate::{MAX_STATES, Options, Strategy, Trace};
+use crate::{MAX_STATES, Minimality, Options, Strategy, Trace};
 
 named_enum! {
     /// The answer of [`check`](crate::check).
@@ -91,7 +91,7 @@ pub struct Stats {
     pub failing_steps: u64,
     /// Entries that a full frontier dropped.
     pub dropped: u64,
-    /// Time spent searching, without the replay.
+    /// Time spent searching, without minimizing and replaying.
     pub seconds: f64,
     /// The most bytes that the engine held at once.
     pub peak_memory: u64,
@@ -128,6 +128,10 @@ pub struct Outcome {
     pub property: Option<String>,
     /// The replayed trace, if the verdict is `found`.
     pub trace: Option<Trace>,
+    /// What is known of the trace's length. A replay does not say.
+    pub minimality: Option<Minimality>,
+    /// The number of steps that the trace had before it was minimized.
+    pub found_length: Option<usize>,
     /// The options that repeat the deciding trial alone. They hold its strategy and its seed.
     pub options: Options,
     /// The member of `auto` that found the trace.
@@ -159,6 +163,8 @@ impl Outcome {
             property: trace.as_ref().and_then(Trace::property).map(|found| found.name.clone()),
             trace,
             options,
+            minimality: None,
+            found_length: None,
             member: None,
             member_options: None,
             workers: 1,

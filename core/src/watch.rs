@@ -10,7 +10,10 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use crate::Reason;
+use crate::{Options, Reason};
+
+/// As large as a main thread's, so that a model that runs on one worker runs on several.
+pub(crate) const STACK: usize = 8 << 20;
 
 /// How often a worker reads the real clock.
 const LOOK_NANOS: u64 = 5_000_000;
@@ -140,6 +143,36 @@ pub(crate) struct Watch {
 impl Watch {
     pub fn new(signals: &Arc<Signals>) -> Self {
         Self { signals: signals.clone(), next_look: 0, looked: false }
+    }
+
+    /// A watch for work that starts now, on this thread.
+    pub fn until(cancel: Cancel, time_left: Option<Duration>) -> Self {
+        let signals = Signals::new(cancel);
+        signals.resume(time_left);
+        Self::new(&signals)
+    }
+
+    pub fn for_options(options: &Options) -> Self {
+        let time =
+            options.max_seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        Self::until(options.cancel.clone().unwrap_or_default(), time)
+    }
+
+    /// Runs `work` on another thread, if there is one to be had, and polls the host meanwhile.
+    pub fn while_running(&mut self, work: impl FnOnce() + Send) -> bool {
+        thread::scope(|scope| {
+            let waiting = thread::current();
+            let run = move || (work(), waiting.unpark());
+            let Ok(other) = thread::Builder::new().stack_size(STACK).spawn_scoped(scope, run)
+            else {
+                return false;
+            };
+            while !other.is_finished() {
+                _ = self.look();
+                thread::park_timeout(Duration::from_nanos(LOOK_NANOS));
+            }
+            true
+        })
     }
 
     #[inline]

@@ -54,7 +54,10 @@ const TRIALS: u64 = 3000;
 /// Each count must be within 4.5 deviations, which chance fails once in 150,000.
 fn assert_odds(model: &FnModel<u8>, options: Options, odds: &[(&str, f64)]) {
     let first_step = |seed| {
-        let trace = check(model, &options.clone().seed(seed)).unwrap().trace.unwrap();
+        let trace = check(model, &options.clone().seed(seed).minimize(tiebreak::Minimize::None))
+            .unwrap()
+            .trace
+            .unwrap();
         trace.step(0).unwrap().label.to_owned()
     };
     let firsts: Vec<_> = (0..TRIALS).map(first_step).collect();

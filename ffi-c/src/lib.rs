@@ -6,6 +6,7 @@
 #![allow(non_camel_case_types, clippy::missing_safety_doc)]
 
 mod adapter;
+mod audit;
 mod boundary;
 mod definition;
 mod error;

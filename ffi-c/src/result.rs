@@ -85,6 +85,8 @@ pub struct tb_result {
     account: Account,
     property: Option<CString>,
     trace: Option<tb_trace>,
+    minimality: Option<CString>,
+    found_length: usize,
     member: Option<CString>,
     options: Options,
     workers: usize,
@@ -102,6 +104,8 @@ impl tb_result {
             account: Account::new(outcome.reason, outcome.detail, &outcome.notes, outcome.stats),
             property: outcome.property.map(c_string),
             trace: outcome.trace.map(tb_trace::new),
+            minimality: outcome.minimality.map(|known| c_string(known.name())),
+            found_length: outcome.found_length.unwrap_or(0),
             member: outcome.member.map(|member| c_string(member.name())),
             options: outcome.options,
             workers: outcome.workers,
@@ -138,6 +142,19 @@ pub unsafe extern "C" fn tb_result_property(result: *const tb_result) -> *const 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tb_result_trace(result: *const tb_result) -> *const tb_trace {
     get!(result, null(), pointer(result.trace.as_ref()))
+}
+
+/// What is known of the trace: "as found", "reduced", "shortest" or "canonical". Null if there is
+/// none, or after tb_replay.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_result_minimality(result: *const tb_result) -> *const c_char {
+    get!(result, null(), c_pointer(result.minimality.as_ref()))
+}
+
+/// The number of steps that the trace had before it was minimized.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_result_found_length(result: *const tb_result) -> usize {
+    get!(result, 0, result.found_length)
 }
 
 /// The seed of the deciding trial.

@@ -80,6 +80,26 @@ pub unsafe extern "C" fn tb_replay(
     }
 }
 
+/// Shortens a trace as tb_check does. Of the options, which may be null, it takes "minimize",
+/// "minimize_budget", "max_seconds", "max_memory" and "order". A trace that violates nothing or
+/// does not apply ends as in tb_replay.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_minimize(
+    model: *const tb_model,
+    trace: *const tb_trace,
+    options: *const tb_options,
+    result: *mut *mut tb_result,
+    error: *mut *mut tb_error,
+) -> tb_status {
+    // SAFETY: the header's conventions.
+    unsafe {
+        create(("result", result), error, || {
+            let (model, trace) = (&*borrow(model, "model")?.0, &borrow(trace, "trace")?.trace);
+            tiebreak::minimize(model, trace, &tb_options::copy(options).options).map(tb_result::new)
+        })
+    }
+}
+
 /// Prepares the search that tb_check would run. Slices do not change it, and only the time inside
 /// them counts towards "max_seconds".
 #[unsafe(no_mangle)]

@@ -3,6 +3,7 @@
 mod callbacks;
 mod codec;
 mod errors;
+mod examine;
 mod model;
 mod native;
 mod program;
@@ -21,6 +22,7 @@ mod _native {
     use crate::{
         codec::Codec,
         errors::{Failure, ReplayError, UsageError},
+        examine::{Audit, crosscheck, minimize, optimal_traces, state_graph},
         model::Model,
         native::Guard,
         program::Program,
@@ -32,7 +34,8 @@ mod _native {
 
     #[pymodule_init]
     fn add_constants(module: &Bound<'_, PyModule>) -> PyResult<()> {
-        let options = tiebreak::OPTIONS.iter().map(|info| (info.name, info.help, info.explores));
+        let options =
+            tiebreak::OPTIONS.iter().map(|info| (info.name, info.help, info.commands.clone()));
         module.add("OPTIONS", options.collect::<Vec<_>>())?;
         module.add("VERSION", tiebreak::VERSION)?;
         module.add("ADD_THREAD_ADDRESS", tiebreak_c::add_thread as *const () as usize)?;

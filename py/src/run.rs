@@ -15,16 +15,16 @@ use crate::errors::to_python;
 use crate::model::Model;
 use crate::trace::Trace;
 
-type Settings = Vec<(String, String)>;
+pub type Settings = Vec<(String, String)>;
 
-fn options(settings: &Settings) -> Result<Options, Error> {
+pub fn options(settings: &Settings) -> Result<Options, Error> {
     let mut options = Options::new();
     settings.iter().try_for_each(|(name, value)| options.set(name, value))?;
     Ok(options)
 }
 
 /// Python's side of a running search: signals, the user's `cancel`, and progress reports.
-struct Host {
+pub struct Host {
     cancelled: Option<Py<PyAny>>,
     progress: Option<Py<PyAny>>,
     /// Why Python wants the search to stop.
@@ -62,7 +62,7 @@ impl Host {
 
     /// Runs `search` with a token and a progress callback that consult Python. Also returns whether
     /// that took a Ctrl-C, which is still owed to the user if the search ended in another way.
-    fn run<T: Send>(
+    pub fn run<T: Send>(
         py: Python<'_>,
         (cancelled, progress): (Option<Py<PyAny>>, Option<Py<PyAny>>),
         search: impl FnOnce(Cancel, &mut dyn FnMut(&Stats) -> ControlFlow<()>) -> Result<T, Error>
@@ -94,9 +94,9 @@ impl Host {
 }
 
 /// An outcome's JSON, its trace, and whether there was a Ctrl-C.
-type Answer = (String, Option<Trace>, bool);
+pub type Answer = (String, Option<Trace>, bool);
 
-fn answer((mut outcome, interrupted): (Outcome, bool)) -> Answer {
+pub fn answer((mut outcome, interrupted): (Outcome, bool)) -> Answer {
     let trace = outcome.trace.take().map(Trace);
     (json!(outcome).to_string(), trace, interrupted)
 }
@@ -153,7 +153,7 @@ pub fn replay_path(py: Python<'_>, model: &Model, trace: &Trace) -> PyResult<Tra
 #[pyclass(frozen, module = "tiebreak._native")]
 pub struct Race(tiebreak::Race);
 
-fn garbled(error: serde_json::Error) -> PyErr {
+pub fn garbled(error: serde_json::Error) -> PyErr {
     PyRuntimeError::new_err(format!("a worker's message is garbled: {error}"))
 }
 

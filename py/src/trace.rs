@@ -45,6 +45,10 @@ impl Trace {
         }
     }
 
+    fn html(&self, max_rows: usize) -> String {
+        self.0.to_html(max_rows)
+    }
+
     fn __len__(&self) -> usize {
         self.0.len()
     }

@@ -21,6 +21,10 @@ from ._trace import Trace, TraceStep
 
 if TYPE_CHECKING:
     from . import native, subjects
+    from ._audit import audit
+    from ._draw import Drawing, draw
+    from ._examine import assert_exhausted, crosscheck, minimize, optimal_traces
+    from ._reports import Audit, Check, Crosscheck, OptimalTraces, Witness
     from ._threads.program import Program
     from ._threads.vocabulary import (
         BoundedSemaphore,
@@ -43,6 +47,10 @@ if TYPE_CHECKING:
 _LAZY = {
     "native": ("native", "NativeModel"),
     "subjects": ("subjects",),
+    "_audit": ("audit",),
+    "_draw": ("Drawing", "draw"),
+    "_examine": ("assert_exhausted", "crosscheck", "minimize", "optimal_traces"),
+    "_reports": ("Audit", "Check", "Crosscheck", "OptimalTraces", "Witness"),
     "_view": ("ControlFlow", "ThreadState"),
     "_threads.program": ("Program",),
     "_threads.vocabulary": (
@@ -75,10 +83,14 @@ def __dir__() -> list[str]:
 
 
 __all__ = [
+    "Audit",
     "BaseModel",
     "BoundedSemaphore",
+    "Check",
     "Condition",
     "ControlFlow",
+    "Crosscheck",
+    "Drawing",
     "Event",
     "Exploration",
     "Fail",
@@ -88,6 +100,7 @@ __all__ = [
     "Model",
     "ModelError",
     "NativeModel",
+    "OptimalTraces",
     "Program",
     "ProgramModel",
     "Queue",
@@ -103,14 +116,21 @@ __all__ = [
     "TraceStep",
     "UsageError",
     "Verdict",
+    "Witness",
     "__version__",
+    "assert_exhausted",
     "atomic",
+    "audit",
     "check",
     "choose",
+    "crosscheck",
+    "draw",
     "explore",
     "get_include",
     "load",
+    "minimize",
     "native",
+    "optimal_traces",
     "replay",
     "subjects",
     "wait_until",

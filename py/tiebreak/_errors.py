@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ._results import Exploration, Result, Stats, plural
+from ._results import Stats, plural, printable
 from ._trace import Trace
 
 
@@ -19,7 +19,7 @@ class ModelError(Exception):
         self.trace, self.stats, self.seed = trace, stats, seed
 
     def __str__(self) -> str:
-        text = str(self.args[0])
+        text = "\n".join(map(printable, str(self.args[0]).split("\n")))
         if self.trace is None:
             return text
         seed = "" if self.seed is None else f", from seed {self.seed}"
@@ -30,11 +30,12 @@ class Interrupted(KeyboardInterrupt):
     """Ctrl-C stopped a search."""
 
     result: Any
-    """What the call would have returned, as far as it came: a `Result` or an `Exploration`."""
+    """What the call would have returned, as far as it came, such as a `Result`."""
 
-    def __init__(self, result: Result | Exploration) -> None:
+    def __init__(self, result: object) -> None:
         super().__init__(result)
         self.result = result
 
     def __str__(self) -> str:
-        return f"after {plural(self.result.stats.states, 'state')}; see .result"
+        stats = getattr(self.result, "stats", None)
+        return f"after {plural(stats.states, 'state')}; see .result" if stats else "see .result"

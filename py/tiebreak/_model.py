@@ -111,8 +111,8 @@ class Model(BaseModel):
     Args:
         initial: The first state. It is copied at once.
         successors: Yields each step from a state as `(label, next_state)`, a `Step` or a `Fail`.
-            It gets a copy of the state, which it may change. States are values: an object that one
-            holds twice comes back as two objects.
+            It gets a copy of the state, so changing that harms no search. States are values: an
+            object that one holds twice comes back as two objects.
         initials: Several first states, in place of `initial`.
         always: Invariants by name, or one function.
         goal: A state to reach, reported as "goal".

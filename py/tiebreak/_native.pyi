@@ -12,6 +12,7 @@ __all__ = [
     "FAIL_ADDRESS",
     "OPTIONS",
     "VERSION",
+    "Audit",
     "Codec",
     "ControlFlow",
     "Fail",
@@ -25,9 +26,13 @@ __all__ = [
     "Trace",
     "UsageError",
     "check",
+    "crosscheck",
     "explore",
+    "minimize",
+    "optimal_traces",
     "replay",
     "replay_path",
+    "state_graph",
 ]
 
 _Pairs: TypeAlias = Sequence[tuple[str, str]]
@@ -36,7 +41,7 @@ _Answer: TypeAlias = tuple[str, Trace | None, bool]
 """An outcome, its trace, and whether there was a Ctrl-C."""
 
 VERSION: str
-OPTIONS: list[tuple[str, str, bool]]
+OPTIONS: list[tuple[str, str, list[str]]]
 ADD_THREAD_ADDRESS: int
 EMIT_ADDRESS: int
 FAIL_ADDRESS: int
@@ -146,6 +151,7 @@ class Trace:
     def save(self, path: str | PathLike[str]) -> None: ...
     def to_json(self) -> str: ...
     def text(self, max_steps: int | None) -> str: ...
+    def html(self, max_rows: int) -> str: ...
     def __len__(self) -> int: ...
     def step(self, index: int) -> tuple[str, int | None, float, _State | None]: ...
     def annotation(self, index: int) -> tuple[str | None, str | None]: ...
@@ -168,6 +174,31 @@ class Race:
         self, outcomes: Sequence[str], lost: Sequence[str], stopped_for: str | None
     ) -> str: ...
 
+@final
+class Audit:
+    def __new__(
+        cls, model: Model, settings: _Pairs, cancelled: Callable[[], object] | None
+    ) -> Audit: ...
+    @property
+    def interrupted(self) -> bool: ...
+    def states(self) -> list[bytes]: ...
+    def survey(self) -> str: ...
+    @staticmethod
+    def compare(model: Model, survey: str, when: str) -> str: ...
+    def add(self, witness: str) -> None: ...
+    def note(self, text: str) -> None: ...
+    def report(self) -> tuple[str, str]: ...
+
+def minimize(
+    model: Model, trace: Trace, settings: _Pairs, cancelled: Callable[[], object] | None
+) -> _Answer: ...
+def optimal_traces(
+    model: Model, limit: int, settings: _Pairs, cancelled: Callable[[], object] | None
+) -> tuple[list[Trace], str | None, bool]: ...
+def crosscheck(
+    model: Model, settings: _Pairs, cancelled: Callable[[], object] | None
+) -> tuple[str, str, bool]: ...
+def state_graph(model: Model, trace: Trace | None, max_states: int) -> str: ...
 def check(
     model: Model,
     settings: _Pairs,

@@ -28,11 +28,15 @@ _GRACE_SECONDS = 0.5
 _Message = tuple[Any, ...]
 _Inbox = queue.SimpleQueue[tuple["Worker", _Message]]
 
-# The caller's path may be all that leads to this package, so it is set before the import.
-_START = (
-    "import json, sys; sys.path[:] = json.loads(sys.argv.pop()); "
-    "from tiebreak._worker import main; main()"
-)
+
+def command(module: str, *arguments: str) -> list[str]:
+    """Calls `main` of one of this package's modules, in a new interpreter."""
+    # The caller's path may be all that leads to this package, so it is set before the import.
+    start = (
+        "import json, sys; sys.path[:] = json.loads(sys.argv.pop()); "
+        f"from tiebreak.{module} import main; main(*sys.argv[1:])"
+    )
+    return [sys.executable, "-c", start, *arguments, json.dumps([*map(os.fspath, sys.path)])]
 
 
 class Worker:
@@ -46,7 +50,7 @@ class Worker:
         self._sent = threading.Event()
         # In a session of its own it gets no Ctrl-C from the terminal, and can still report.
         self._process = subprocess.Popen(
-            [sys.executable, "-c", _START, json.dumps([os.fspath(entry) for entry in sys.path])],
+            command("_worker"),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             start_new_session=True,

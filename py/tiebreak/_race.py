@@ -86,6 +86,7 @@ def _replay_here(
         fields["notes"].append(
             f"a path to {fields['property']!r} was found, but its replay was cut short"
         )
+        fields.update(minimality=None, found_length=None, member=None, member_options=None)
     verdict = {name: replayed[name] for name in ("verdict", "reason", "detail", "property")}
     return fields | verdict, trace, interrupted
 

@@ -3,7 +3,7 @@
 import dataclasses
 import enum
 import json
-from typing import Any, NoReturn
+from typing import Any, Literal, NoReturn
 
 from ._trace import Trace
 
@@ -23,6 +23,11 @@ class Verdict(str, enum.Enum):
 
     def __repr__(self) -> str:
         return repr(self.value)
+
+
+def printable(text: str) -> str:
+    """Escapes what could steer a terminal."""
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
 
 
 def plural(count: int, noun: str) -> str:
@@ -59,7 +64,7 @@ def stats_from(text: str) -> Stats:
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class Result:
-    """What `check` and `replay` return. It has no truth value: look at `verdict`."""
+    """What `check`, `replay` and `minimize` return. It has no truth value: look at `verdict`."""
 
     verdict: Verdict
     reason: str | None
@@ -69,6 +74,10 @@ class Result:
     property: str | None
     """The violated property, or "goal"."""
     trace: Trace | None
+    minimality: Literal["as found", "reduced", "shortest", "canonical"] | None
+    """What is known of the trace. A replay does not say."""
+    found_length: int | None
+    """The steps that the trace had before it was minimized."""
     seed: int | None
     """The deciding trial's. Only a replay has none."""
     strategy: str | None
@@ -96,22 +105,58 @@ class Result:
             return f"{self.verdict}: {self.detail or 'no reachable state is a violation or a goal'}"
         kind = (self.trace._trace.violated or ("", ""))[1]
         what = kind if kind in ("goal", "deadlock") else f"a violation of {self.property!r}"
-        return f"found: {what} after {plural(len(self.trace), 'step')}"
+        origin = (
+            "" if self.found_length == len(self.trace) else f", from {self.found_length or 0:,}"
+        )
+        known = f" ({self.minimality}{origin})" if self.minimality else ""
+        return f"found: {what} after {plural(len(self.trace), 'step')}{known}"
 
-    def _text(self, *, whole_trace: bool = False) -> str:
-        lines = [self._headline()]
-        if self.trace is not None:
-            lines += [str(self.trace) if whole_trace else self.trace._summary()]
-        shared = self.options.get("workers", 1) > 1
+    def _first_line(self, repeat: str | None = None) -> str:
+        if self.seed is None:
+            return self._headline()
+        arguments = ", ".join(f"{name}={value!r}" for name, value in self._departures().items())
+        repeat = repeat or f"tb.check(model, {arguments})"
+        return f"{self._headline()}; seed {self.seed}; repeat with: {repeat}"
+
+    def _departures(self) -> dict[str, Any]:
+        """The options that are needed to repeat it."""
+        return {
+            name: value
+            for name, value in self.options.items()
+            if value != "auto" or name != "strategy"
+        }
+
+    def _last_lines(self) -> list[str]:
+        lines, shared = [], self.options.get("workers", 1) > 1
         if self.strategy is not None:
             team = f" shared by {self.workers} workers" if shared else ""
             member = self.member_options or {}
-            guide = f" with {member['heuristic']}" if "heuristic" in member else ""
+            guide = f" with {member['heuristic']!r}" if "heuristic" in member else ""
             finder = f" ({self.member}{guide})" if self.member else ""
-            lines += [f"{self.strategy}{finder}{team}, seed {self.seed}: {self.stats}"]
+            lines += [f"{self.strategy}{finder}{team}: {self.stats}"]
         if self.workers > 1 and not shared:
             lines += [f"all {self.workers} workers: {self.total_stats}"]
-        return "\n".join(lines + [f"note: {note}" for note in self.notes])
+        return lines + [f"note: {printable(note)}" for note in self.notes]
+
+    def _text(self, *, whole_trace: bool = False, repeat: str | None = None) -> str:
+        trace = self.trace and (str(self.trace) if whole_trace else self.trace._summary())
+        return "\n".join(
+            [self._first_line(repeat), *([trace] if trace else []), *self._last_lines()]
+        )
+
+    def _repr_html_(self) -> str:
+        import html
+
+        def text(lines: list[str], style: str) -> str:
+            safe = html.escape("\n".join(lines)).replace("$", "&#36;")
+            return f'<div style="font-family:monospace;white-space:pre-wrap;margin:4px 0;{style}">{safe}</div>'
+
+        first, last = (
+            text([self._first_line()], "font-weight:bold"),
+            text(self._last_lines(), "opacity:.75"),
+        )
+        trace = self.trace._repr_html_() if self.trace else ""
+        return f'<div class="tex2jax_ignore mathjax_ignore">{first}{trace}{last}</div>'
 
     def __str__(self) -> str:
         return self._text()
@@ -125,6 +170,8 @@ class Result:
 
 def result_from(outcome: str, trace: Trace | None) -> Result:
     fields = json.loads(outcome)
+    if fields["options"].get("minimize") == "none":
+        fields["options"]["minimize"] = None
     fields.update(
         verdict=Verdict(fields["verdict"]),
         trace=trace,

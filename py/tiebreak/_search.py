@@ -33,7 +33,7 @@ Strategy = Literal[
     "idastar",
 ]
 
-_Outcome = TypeVar("_Outcome", Result, Exploration)
+_Outcome = TypeVar("_Outcome")
 
 
 class Event(Protocol):
@@ -45,6 +45,8 @@ def settings_from(arguments: Mapping[str, Any]) -> list[tuple[str, str]]:
     settings = []
     for name, _, _ in _native.OPTIONS:
         value = arguments.get(name)
+        if name == "minimize" and name in arguments:
+            value = "none" if value is None else None if value == "reduce" else value
         if value is not None:
             values = names(value) if name == "properties" else [value]
             if name == "prefer":
@@ -58,7 +60,7 @@ def settings_from(arguments: Mapping[str, Any]) -> list[tuple[str, str]]:
     return settings
 
 
-def _current(model: BaseModel) -> BaseModel:
+def current(model: BaseModel) -> BaseModel:
     if not isinstance(model, BaseModel):
         hint = ": pass tb.load(path)" if isinstance(model, (str, os.PathLike)) else ""
         raise TypeError(f"expected a model, such as a tb.Model, not {model!r}{hint}")
@@ -66,7 +68,7 @@ def _current(model: BaseModel) -> BaseModel:
 
 
 @contextlib.contextmanager
-def _engine(model: BaseModel) -> Iterator[_native.Model]:
+def engine_of(model: BaseModel) -> Iterator[_native.Model]:
     """Lends the engine's form of `model`, and gives its failures their Python form."""
     try:
         with model._engine() as engine:
@@ -75,25 +77,33 @@ def _engine(model: BaseModel) -> Iterator[_native.Model]:
         message, cause, trace, stats, seed = failure.args
         if cause is not None and not isinstance(cause, Exception):
             raise cause from None
-        raise ModelError(message, _trace(model, trace), stats_from(stats), seed) from cause
+        raise ModelError(message, trace_of(model, trace), stats_from(stats), seed) from cause
 
 
-def _trace(model: BaseModel, trace: _native.Trace | None) -> Trace | None:
+def trace_of(model: BaseModel, trace: _native.Trace | None) -> Trace | None:
     return None if trace is None else Trace(trace, model._decode)
+
+
+def saved_trace(trace: Trace | Result | str | os.PathLike[str]) -> Trace:
+    if isinstance(trace, Result) and trace.trace is not None:
+        return trace.trace
+    if not isinstance(trace, (Trace, str, os.PathLike)):
+        raise TypeError(f"expected a trace or the path of a saved one, not {trace!r}")
+    return trace if isinstance(trace, Trace) else Trace.load(trace)
 
 
 def _listener(report: Progress | None) -> Callable[[str], object] | None:
     return None if report is None else lambda text: report(stats_from(text))
 
 
-def _test_of(cancel: Event | None) -> Callable[[], bool] | None:
+def test_of(cancel: Event | None) -> Callable[[], bool] | None:
     if cancel is not None and not hasattr(cancel, "is_set"):
         raise TypeError(f"cancel must be a threading.Event or have its is_set, not {cancel!r}")
     return None if cancel is None else cancel.is_set
 
 
-def _unless_interrupted(outcome: _Outcome, interrupted: bool) -> _Outcome:
-    if interrupted or outcome.reason == "interrupted":
+def unless_interrupted(outcome: _Outcome, interrupted: bool) -> _Outcome:
+    if interrupted or getattr(outcome, "reason", None) == "interrupted":
         raise Interrupted(outcome)
     return outcome
 
@@ -126,7 +136,8 @@ def check(
     properties: str | Iterable[str] | None = None,
     on_error: Literal["inconclusive", "prune"] | None = None,
     order: Literal["model", "sorted"] | None = None,
-    minimize: None = None,
+    minimize: Literal["reduce", "canonical"] | None = "reduce",
+    minimize_budget: int | None = None,
     progress: Progress | bool | None = None,
     cancel: Event | None = None,
 ) -> Result:
@@ -158,7 +169,9 @@ def check(
             invariants if it was given any.
         on_error: "prune" accepts failing steps whose property is not checked.
         order: "sorted" orders successors by label and encoding.
-        minimize: None, for the trace as it was found.
+        minimize: "reduce" shortens the trace within a budget, "canonical" gives the least trace to
+            its property, and None leaves it as it was found.
+        minimize_budget: The steps that minimizing may generate. By default, in step with the search.
         progress: A function to call with `Stats` about ten times a second; True or False to show
             or hide a progress line. By default it shows on a terminal and in a notebook.
         cancel: A `threading.Event` or the like. Setting it ends the search as inconclusive.
@@ -168,16 +181,14 @@ def check(
         ModelError: A callback failed. The error has the path to the failure.
         Interrupted: Ctrl-C. The error has the partial result.
     """
-    model = _current(model)
-    if minimize is not None:
-        raise UsageError(f'minimize must be None, not {minimize!r}: for short traces use "bfs"')
+    model = current(model)
     if callable(heuristic):
         if not isinstance(model, Model):
             raise TypeError("only a tb.Model takes a function as its heuristic: give a name")
         model, heuristic = model._guided_by(heuristic), None
     settings = settings_from(locals())
-    cancelled = _test_of(cancel)
-    with _engine(model) as engine, reporter(progress) as report:
+    cancelled = test_of(cancel)
+    with engine_of(model) as engine, reporter(progress) as report:
         arguments = engine, settings, cancelled, _listener(report)
         if workers != 1 and _needs_processes(model):
             from ._race import race
@@ -185,7 +196,7 @@ def check(
             outcome, trace, interrupted = race(model, *arguments)
         else:
             outcome, trace, interrupted = _native.check(*arguments)
-    return _unless_interrupted(result_from(outcome, _trace(model, trace)), interrupted)
+    return unless_interrupted(result_from(outcome, trace_of(model, trace)), interrupted)
 
 
 def explore(
@@ -203,15 +214,15 @@ def explore(
 
     The arguments and errors are those of `check`.
     """
-    model = _current(model)
+    model = current(model)
     settings = settings_from(locals())
-    cancelled = _test_of(cancel)
-    with _engine(model) as engine, reporter(progress) as report:
+    cancelled = test_of(cancel)
+    with engine_of(model) as engine, reporter(progress) as report:
         counts, interrupted = _native.explore(engine, settings, cancelled, _listener(report))
-    return _unless_interrupted(exploration_from(counts), interrupted)
+    return unless_interrupted(exploration_from(counts), interrupted)
 
 
-def replay(model: BaseModel, trace: Trace | str | os.PathLike[str]) -> Result:
+def replay(model: BaseModel, trace: Trace | Result | str | os.PathLike[str]) -> Result:
     """Runs a trace, or a saved one, on `model` again.
 
     The verdict is "found" if it still violates its property. If every step applies but nothing is
@@ -221,10 +232,7 @@ def replay(model: BaseModel, trace: Trace | str | os.PathLike[str]) -> Result:
         ReplayError: A step does not apply. The error names it, and what the model does there.
         ModelError: A callback failed.
     """
-    if not isinstance(trace, (Trace, str, os.PathLike)):
-        raise TypeError(f"expected a trace or the path of a saved one, not {trace!r}")
-    model = _current(model)
-    saved = trace if isinstance(trace, Trace) else Trace.load(trace)
-    with _engine(model) as engine:
+    model, saved = current(model), saved_trace(trace)
+    with engine_of(model) as engine:
         outcome, replayed, interrupted = _native.replay(engine, saved._trace, None)
-    return _unless_interrupted(result_from(outcome, _trace(model, replayed)), interrupted)
+    return unless_interrupted(result_from(outcome, trace_of(model, replayed)), interrupted)

@@ -9,6 +9,7 @@ import contextlib
 import functools
 import io
 import os
+import pickle
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -85,3 +86,11 @@ def pickles(model: object) -> list[bytes]:
         if not whole:
             raise
         return whole
+
+
+def unpickled(pickles: list[bytes]) -> Any:
+    """The model from the first of `pickles` that loads."""
+    for pickled in pickles[:-1]:
+        with contextlib.suppress(Exception):
+            return pickle.loads(pickled)
+    return pickle.loads(pickles[-1])

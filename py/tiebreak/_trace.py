@@ -8,8 +8,8 @@ from typing import Any, overload
 
 from . import _native
 
-SHOWN_STEPS = 60
-"""How many steps a summary shows of a long trace."""
+SHOWN_STEPS, HTML_ROWS = 60, 120
+"""How many rows a long trace is folded to."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -105,6 +105,9 @@ class Trace(Sequence[TraceStep]):
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(self._summary())
+
+    def _repr_html_(self) -> str:
+        return self._trace.html(HTML_ROWS)
 
 
 def _from_json(text: str) -> Trace:

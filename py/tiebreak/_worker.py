@@ -15,7 +15,7 @@ import cloudpickle
 
 from . import _native
 from ._search import settings_from
-from ._shipping import own_modules
+from ._shipping import own_modules, unpickled
 
 _ORPHAN_SECONDS = 1.0
 
@@ -62,14 +62,10 @@ def _search(
 ) -> tuple[Any, ...]:
     """Runs the trial, and returns the last message."""
     at_start = own_modules()
-    for pickled in pickles:
-        try:
-            model = pickle.loads(pickled)
-            break
-        except Exception as error:
-            problem = repr(error)
-    else:
-        return "unloadable", problem
+    try:
+        model = unpickled(pickles)
+    except Exception as error:
+        return "unloadable", repr(error)
     if deadline < math.inf:
         # The monotonic clock is the same in all of a machine's processes.
         options["max_seconds"] = max(0, deadline - time.monotonic())

@@ -133,7 +133,7 @@ static void test_traces(void) {
   trace = tb_result_trace(result);
   CHECK(tb_result_verdict(result) == TB_FOUND && !tb_result_reason(result) && config.frees == 2);
   SAME(tb_result_property(result), "goal");
-  SAME(tb_trace_text(trace), "0  start      n=0\n1  [0] add 3  n=3\n2  [0] add 3  n=6");
+  SAME(tb_trace_text(trace), "0  start  n=0\n   thread 0\n1  add 3     n=3\n2  add 3     n=6");
   SAME(tb_trace_step_label(trace, 1), "add 3");
   SAME(tb_trace_state_text(trace, 2), "n=6");
   CHECK(tb_trace_step_action(trace, 0) == 3 && tb_trace_step_thread(trace, 0) == 0);
@@ -357,6 +357,58 @@ TB_PLUGIN(loader) {
   return tb_param(loader, "refuse") ? tb_refuse(loader, "as asked") : tb_define(loader, &def);
 }
 
+static void test_minimizing(void) {
+  Config config = {10, 3, NONE, 0, 0};
+  tb_model *model = model_of(numbers(&config));
+  tb_options *options = tb_options_new();
+  tb_result *found, *least;
+
+  /* One step of cost 5 is the shortest, and three of cost 1 are the least. */
+  OK(check(numbers(&config), "strategy", "bfs", &found));
+  SAME(tb_result_minimality(found), "shortest");
+  CHECK(!tb_result_member(found));
+  OK(tb_options_set(options, "minimize", "canonical", NULL));
+  OK(tb_minimize(model, tb_result_trace(found), options, &least, NULL));
+  SAME(tb_result_minimality(least), "canonical");
+  CHECK(tb_result_found_length(least) == 1 && tb_trace_length(tb_result_trace(least)) == 3);
+  tb_result_free(least);
+  OK(tb_options_set(options, "strategy", "bfs", NULL));
+  FAILS(tb_minimize(model, tb_result_trace(found), options, &least, &error), TB_ERROR_USAGE, "takes no strategy");
+  FAILS(tb_minimize(model, NULL, NULL, &least, &error), TB_ERROR_USAGE, "trace is null");
+  tb_result_free(found);
+  OK(tb_check(model, NULL, &found, NULL));
+  SAME(tb_result_member(found), "novelty");
+  tb_result_free(found), tb_options_free(options), tb_model_free(model);
+}
+
+static bool one_thread(void *context, const void *state, size_t size, tb_threads *out) {
+  (void)context, (void)state, (void)size;
+  return tb_add_thread(out, TB_ENABLED, 0, NULL, 0);
+}
+
+static bool counts_calls(void *context, const void *state, size_t size, bool *holds) {
+  (void)state, (void)size;
+  *holds = ((Config *)context)->workers++ % 2;
+  return true;
+}
+
+static void test_auditing(void) {
+  Config config = {10, 3, NONE, 0, 0};
+  tb_model_def def = numbers(&config);
+  tb_model *model;
+  tb_audit_report *report;
+  def.goal = counts_calls, def.threads = one_thread, def.heuristics = NULL, def.heuristic_count = 0;
+  OK(tb_audit(model = model_of(def), NULL, &report, NULL));
+  CHECK(tb_audit_report_grade(report) == TB_NON_DET && !tb_audit_report_callback(report, 5));
+  SAME(tb_audit_report_callback(report, 1), "successors");
+  SAME(tb_audit_report_callback(report, 2), "property goal");
+  CHECK(tb_audit_report_callback_grade(report, 1) == TB_DET);
+  CHECK(tb_audit_report_callback_grade(report, 2) == TB_NON_DET);
+  CHECK(strstr(tb_audit_report_text(report), "state  n=0"));
+  tb_audit_report_free(report), tb_model_free(model);
+  FAILS(tb_audit(NULL, NULL, &report, &error), TB_ERROR_USAGE, "model is null");
+}
+
 static void test_plugins(const char *counter) {
   const char *const refuse[] = {"refuse=", NULL}, *const bare[] = {"limit", NULL};
   const char *const two[] = {"threads=2", NULL};
@@ -381,6 +433,8 @@ int main(int argc, char **argv) {
   test_stopping();
   test_failing_callbacks();
   test_wrong_arguments();
+  test_minimizing();
+  test_auditing();
   test_plugins(argv[1]);
   puts("ok");
   return 0;

@@ -7,7 +7,7 @@ volatile int stage;
 static bool wait_for_host(void *context, const void *state, size_t size, tb_sink *out) {
   const time_t began = time(NULL);
   (void)context, (void)state, (void)size, (void)out;
-  for (stage = 1; stage != 2 && time(NULL) - began < 20;) continue;
+  for (stage = stage ? stage : 1; stage != 2 && time(NULL) - began < 20;) continue;
   return stage == 2;
 }
 

@@ -1,4 +1,4 @@
-/* examples/python/counter_threads.py: 5 threads, 2 increments each, a version modulo 8. */
+/* examples/python/lock_free_counter.py: 5 threads, 2 increments each, a version modulo 8. */
 byte val, ver, commits;
 
 active [5] proctype worker() {

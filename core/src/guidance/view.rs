@@ -106,6 +106,11 @@ impl Threads {
         })
     }
 
+    pub(crate) fn to_text(&self) -> String {
+        let each = self.iter().map(|t| format!("{} at {} in {:?}", t.status, t.location, t.stack));
+        each.collect::<Vec<_>>().join(", ")
+    }
+
     pub(super) fn status(&self, thread: u32) -> Option<ThreadStatus> {
         self.threads.get(thread as usize).map(|thread| thread.0)
     }

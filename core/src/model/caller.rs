@@ -20,6 +20,15 @@ impl Fault {
         Self::Failed(ModelError::new(how.into(), None))
     }
 
+    /// `what` says which answer of the model's did not repeat.
+    #[cold]
+    pub fn unrepeatable(what: &str) -> Self {
+        Self::broke(format!(
+            "{what}, so the model is not deterministic: look for random numbers, clocks, data kept \
+             between calls, or uninitialised bytes in a state, or run audit"
+        ))
+    }
+
     #[cold]
     fn by_named(self, kind: &str, name: &str) -> Self {
         self.by(&format!("the {kind} {name:?}"))

@@ -1,13 +1,15 @@
 //! What a user can ask of a search.
 
+mod commands;
 mod guides;
 mod plan;
 mod text;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use commands::Command;
+pub use commands::{OPTIONS, OptionInfo};
 pub(crate) use plan::Plan;
-pub use text::{OPTIONS, OptionInfo};
 
 use crate::Cancel;
 use crate::names::named_enum;
@@ -101,6 +103,19 @@ named_enum! {
         Race = "race",
         /// All fill one table, so that each state is expanded once.
         Shared = "shared",
+    }
+}
+
+named_enum! {
+    /// What is done with a trace before it is returned.
+    #[non_exhaustive]
+    pub enum Minimize("way to minimize") {
+        /// Nothing.
+        None = "none",
+        /// It is shortened, and its switches between threads lessened, within a budget.
+        Reduce = "reduce",
+        /// It is replaced by the least trace to its property, if a budget allows.
+        Canonical = "canonical",
     }
 }
 
@@ -205,6 +220,10 @@ options! {
     on_error: OnError,
     /// Successors in the order of the model (default), or sorted by label and state.
     order: Order,
+    /// What is done with a trace: reduce (default), canonical or none.
+    minimize: Minimize,
+    /// The steps that minimizing may generate. Default: in step with the search's own.
+    minimize_budget: u64,
 }
 
 impl Options {

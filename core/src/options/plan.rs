@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::text::EXPLORE_OPTIONS;
-use super::{Options, Parallel, Strategy, Ties};
+use super::{Command, Minimize, Options, Parallel, Strategy, Ties};
 use crate::guidance::Guide;
-use crate::{Declaration, Error, PropertyKind, random};
+use crate::{Declaration, Error, Property, PropertyKind, random};
 
 const MAX_WORKERS: usize = 4096;
 const MAX_D: usize = 4096;
@@ -54,10 +53,7 @@ impl Plan {
     }
 
     pub fn explore(declaration: &Declaration, options: &Options) -> Result<Self, Error> {
-        if let Some(name) = options.given().find(|name| !EXPLORE_OPTIONS.contains(name)) {
-            let known = EXPLORE_OPTIONS.join(", ");
-            return Err(Error::Usage(format!("explore takes no {name}, only {known}")));
-        }
+        options.require_for(Command::Explore)?;
         Ok(Self { exploring: true, ..Self::new(declaration, options, Strategy::Bfs)? })
     }
 
@@ -65,6 +61,11 @@ impl Plan {
     /// chosen, it is one even if the model forgot to declare it.
     pub fn checks_failure(&self, name: &str) -> bool {
         !self.exploring && self.selects(name)
+    }
+
+    /// The properties that it checks.
+    pub fn sought(&self, declaration: &Declaration) -> Vec<Property> {
+        self.checked.iter().map(|&index| declaration.properties[index].clone()).collect()
     }
 
     /// Whether a violation that is found while a level is expanded must wait for that level's end.
@@ -179,7 +180,7 @@ impl Plan {
     }
 }
 
-fn check_ranges(options: &Options) -> Result<(), Error> {
+pub(super) fn check_ranges(options: &Options) -> Result<(), Error> {
     let zeros = [
         ("workers", options.workers == Some(0)),
         ("n", options.n == Some(0)),
@@ -223,6 +224,9 @@ fn check_fit(options: &Options, strategy: Strategy) -> Result<(), Error> {
             format!("{name} is for {owner}, not for {strategy}")
         })?;
     }
+    require(options.minimize_budget.is_none() || options.minimize != Some(Minimize::None), || {
+        "minimize=none takes no minimize_budget".into()
+    })?;
     require(options.weight.is_none() || matches!(strategy, Astar | Idastar), || {
         format!("weight is for astar and idastar, not for {strategy}")
     })?;

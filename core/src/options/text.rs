@@ -1,35 +1,7 @@
 //! Options as text, which is how C, Python and the command line pass them.
 
-use std::sync::LazyLock;
-
-use super::{DOCS, OnError, Options, Order, Parallel, Strategy, Ties};
+use super::{DOCS, Minimize, OnError, Options, Order, Parallel, Strategy, Ties};
 use crate::Error;
-
-/// The options that also apply to [`explore`](crate::explore).
-pub(super) const EXPLORE_OPTIONS: [&str; 5] =
-    ["workers", "max_states", "max_depth", "max_seconds", "max_memory"];
-
-/// One option, for a front end that lists them.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct OptionInfo {
-    /// Its name in [`Options::set`].
-    pub name: &'static str,
-    /// What it does, and its default.
-    pub help: &'static str,
-    /// Whether [`explore`](crate::explore) takes it.
-    pub explores: bool,
-}
-
-/// Every option.
-pub static OPTIONS: LazyLock<Vec<OptionInfo>> = LazyLock::new(|| {
-    let info = |&(name, doc): &(&'static str, &'static str)| OptionInfo {
-        name,
-        help: doc.trim(),
-        explores: EXPLORE_OPTIONS.contains(&name),
-    };
-    DOCS.iter().map(info).collect()
-});
 
 impl Options {
     /// Sets an option from text. Each call for `properties` or `prefer` adds one name.
@@ -101,7 +73,7 @@ macro_rules! value {
     )+};
 }
 
-value!(Strategy, Ties, Order, OnError, Parallel: |_, text| text.parse()?);
+value!(Strategy, Ties, Order, OnError, Parallel, Minimize: |_, text| text.parse()?);
 value!(String: |_, text| text.to_owned());
 value!(f64: |name, text| text.trim().parse().map_err(|_| wrong(name, "a number", text))?);
 value!(u64, usize: |name, text| whole_number(text)

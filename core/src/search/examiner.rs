@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::Halt;
+use super::recheck::Recheck;
 use crate::memory::Account;
 use crate::model::{Caller, Fault};
 use crate::options::Plan;
@@ -12,7 +13,7 @@ use crate::{Arrival, OnError, Order, Property, PropertyKind, Reason, Stats, Succ
 
 /// Under `max_states`, a state may have this many steps, or `max_states` if that is more. An
 /// endless generator would otherwise outlast the budget, since it never gets to store anything.
-const STEPS_ALWAYS_ALLOWED: u64 = 1 << 22;
+pub(crate) const STEPS_ALWAYS_ALLOWED: u64 = 1 << 22;
 
 /// What the expansion of one state showed, apart from its successors.
 #[derive(Clone, Copy, Default)]
@@ -43,11 +44,12 @@ pub(super) struct Examiner<'m> {
     pub watch: Watch,
     /// The first property that a step failed with, and that was not being checked.
     pub unchecked_failure: Option<String>,
+    pub recheck: Recheck,
 }
 
 impl<'m> Examiner<'m> {
     pub fn new(caller: Caller<'m>, plan: &Arc<Plan>, watch: Watch) -> Self {
-        Self { caller, plan: plan.clone(), watch, unchecked_failure: None }
+        Self { caller, plan: plan.clone(), watch, unchecked_failure: None, recheck: Recheck::new() }
     }
 
     pub fn new_batch(&self, account: &Account) -> Successors {
@@ -73,6 +75,15 @@ impl<'m> Examiner<'m> {
         self.watch.poll()?;
         self.begin(batch);
         self.caller.successors(state, batch)?;
+        if self.recheck.is_due() {
+            self.recheck.run(
+                &mut self.caller,
+                state,
+                batch,
+                &self.plan.state_properties,
+                &self.watch,
+            )?;
+        }
         Ok(Expansion { successors: batch.current().len(), failing_steps: batch.failing().len() })
     }
 

@@ -10,14 +10,19 @@ use super::race::Standing;
 use super::shared::{self, Team};
 use super::threads;
 use super::trial::{End, Trial};
-use crate::memory::Budget;
+use crate::memory::{Budget, Packed};
 use crate::model::{Caller, Fault};
 use crate::options::Plan;
+use crate::shorten::{Counterexample, GRACE};
 use crate::trace::confirm;
 use crate::watch::{Signals, Watch};
 use crate::{
-    Error, Exploration, Model, ModelError, Options, Outcome, Property, Reason, Stats, Strategy,
+    Error, Exploration, Minimality, Model, ModelError, Options, Outcome, Property, Reason, Stats,
+    Strategy, Trace,
 };
+
+const REORDERED: &str =
+    "the model gave a state's steps in two orders, so seeds repeat only under order=sorted";
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -204,6 +209,33 @@ impl<'m> Search<'m> {
         })
     }
 
+    /// Shortens and replays a path, and also says how many steps it had.
+    fn present(
+        &self,
+        caller: &mut Caller,
+        path: Option<Packed>,
+        property: &Property,
+        stats: &Stats,
+    ) -> Result<(Trace, Counterexample, usize), Fault> {
+        let (options, path) = (&self.plan.options, path.ok_or(Reason::MaxMemory)?);
+        let is_shortest = self.plan.strategy == Strategy::Bfs && stats.dropped == 0;
+        let minimality = if is_shortest { Minimality::Shortest } else { Minimality::AsFound };
+        let mut found = Counterexample::new(path, property.clone(), minimality);
+        let limit =
+            options.max_seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        let time_left = limit.map(|limit| limit.saturating_sub(self.spent).max(GRACE));
+        let (length, watch) =
+            (found.len(), Watch::until(options.cancel.clone().unwrap_or_default(), time_left));
+        let trace = found.finish(
+            self.model,
+            caller,
+            options,
+            Counterexample::work_after(stats.transitions),
+            &watch,
+        )?;
+        Ok((trace, found, length))
+    }
+
     fn conclude(mut self) -> Result<(Outcome, Vec<u64>), Error> {
         let total_stats = self.stats();
         let workers = self.running().count();
@@ -213,19 +245,13 @@ impl<'m> Search<'m> {
             notes
                 .push(format!("ran {workers} of {asked} workers: the system refused more threads"));
         }
+        let was_reordered = self.trials.iter().any(|t| t.examiner.recheck.was_reordered);
         let unchecked = self.trials.iter().find_map(|t| t.examiner.unchecked_failure.clone());
         let Decision { end: End { halt, path, levels, member }, mut caller, options, stats } =
             self.decide(total_stats)?;
 
-        // The deadline and the end of the race are past, but the user can still stop the replay.
-        let watch = Watch::new(&Signals::new(self.plan.options.cancel.clone().unwrap_or_default()));
-        let mut replay = |property: Option<&Property>| {
-            let mut trace = Err(Reason::MaxMemory.into());
-            if let Some(path) = &path {
-                self.model.enter(&mut || trace = confirm(&mut caller, path, property, &watch));
-            }
-            trace
-        };
+        notes.extend(was_reordered.then(|| REORDERED.into()));
+        let (mut minimality, mut found_length) = (None, None);
         let failure = |mut error: Box<ModelError>| {
             (error.stats, error.seed) = (stats, options.seed.filter(|_| !self.plan.exploring));
             Err(error.into())
@@ -244,11 +270,21 @@ impl<'m> Search<'m> {
             Halt::Stopped(reason) => Err(reason),
             Halt::Broken(error) => return Err(*error),
             Halt::Failed(mut error) => {
-                error.trace = replay(None).ok();
+                // The deadline and the end of the race are past, but the user can stop the replay.
+                let watch =
+                    Watch::until(self.plan.options.cancel.clone().unwrap_or_default(), None);
+                if let Some(path) = &path {
+                    self.model
+                        .enter(&mut || error.trace = confirm(&mut caller, path, None, &watch).ok());
+                }
                 return failure(error);
             }
-            Halt::Found(property) => match replay(Some(&property)) {
-                Ok(trace) => Ok(Some(trace)),
+            Halt::Found(property) => match self.present(&mut caller, path, &property, &stats) {
+                Ok((trace, found, length)) => {
+                    (minimality, found_length) = (Some(found.minimality), Some(length));
+                    notes.extend(found.notes);
+                    Ok(Some(trace))
+                }
                 Err(Fault::Failed(error)) => return failure(error),
                 Err(Fault::Stopped(reason)) => {
                     let name = property.name;
@@ -263,6 +299,8 @@ impl<'m> Search<'m> {
         let member = member_options.as_ref().and_then(|options| options.strategy);
         Ok((
             Outcome {
+                minimality,
+                found_length,
                 member,
                 member_options,
                 workers,

@@ -12,6 +12,7 @@ mod paths;
 mod portfolio;
 mod priorities;
 mod race;
+mod recheck;
 mod shared;
 mod stored;
 mod strategies;
@@ -21,7 +22,9 @@ mod walk;
 
 use std::ops::ControlFlow;
 
+pub(crate) use examiner::STEPS_ALWAYS_ALLOWED;
 pub use handle::Search;
+pub(crate) use portfolio::Novelty;
 pub use race::Race;
 
 use self::examiner::Examiner;

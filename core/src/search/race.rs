@@ -111,7 +111,9 @@ impl Race {
             |stats| Outcome::new(Err(Reason::Cancelled), self.0.trial_options(0), stats);
         let all: Vec<_> = outcomes.into_iter().chain(lost.iter().copied().map(cut_short)).collect();
         let total_stats = Stats::total(all.iter().map(|outcome| outcome.stats));
-        let best = all.into_iter().min_by_key(Standing::of_outcome);
+        // A trial that was stopped while it shortened its trace has a note of that.
+        let best =
+            all.into_iter().min_by_key(|each| (Standing::of_outcome(each), each.notes.len()));
         let mut outcome = best.unwrap_or_else(|| cut_short(total_stats));
         if outcome.reason == Some(Reason::Cancelled) {
             outcome.reason = stopped_for.or(outcome.reason);

@@ -12,9 +12,6 @@ use super::{Halt, race, shared};
 use crate::watch::{PROBE_INTERVAL, Signals};
 use crate::{Model, Reason, Stats};
 
-/// As large as a main thread's, so that a model that runs on one worker runs on several.
-const STACK_SIZE: usize = 8 << 20;
-
 /// Advances every trial on a thread of its own, while this thread watches and reports. A trial
 /// that decides the search stops the others.
 pub(super) fn advance_all(
@@ -35,7 +32,8 @@ pub(super) fn advance_all(
             // It may hold work, which nobody must wait for if it gets no thread.
             let seat_in_use = trial.seat.clone().filter(|_| trial.has_started());
             let running = running.clone();
-            let builder = scope.builder().name(format!("tiebreak-{index}")).stack_size(STACK_SIZE);
+            let builder =
+                scope.builder().name(format!("tiebreak-{index}")).stack_size(crate::watch::STACK);
             let spawned = builder.spawn(move |_| {
                 let (_leaving, _stop_on_panic) =
                     (trial.seat.clone().map(Leaving), RaiseOnPanic(signals));

@@ -55,6 +55,7 @@ impl<'a, 'm> Replayer<'a, 'm> {
         mut trace: Contents,
         property: Option<&Property>,
     ) -> Result<Trace, Fault> {
+        trace.threads.clone_from(&self.caller.declaration.threads.names);
         for (index, step) in trace.steps.clone().into_iter().enumerate() {
             self.watch.poll()?;
             let after = (index + 1 < trace.states.len()).then(|| trace.states.get(index + 1));
@@ -106,16 +107,27 @@ impl<'a, 'm> Replayer<'a, 'm> {
 }
 
 /// The trace along `path`, which must end in a violation of `property` if one is given. Of several
-/// steps between two states, it takes the cheapest.
+/// steps between two states, it takes the cheapest, and of those the least by label and thread.
 pub(crate) fn confirm(
     caller: &mut Caller,
     path: &Packed,
     property: Option<&Property>,
     watch: &Watch,
 ) -> Result<Trace, Fault> {
+    confirm_named(caller, path, &[], property, watch)
+}
+
+/// As [`confirm`], with the label and thread of the step to each state, and of a failing step.
+pub(crate) fn confirm_named(
+    caller: &mut Caller,
+    path: &Packed,
+    names: &[(String, Option<u32>)],
+    property: Option<&Property>,
+    watch: &Watch,
+) -> Result<Trace, Fault> {
     let mut trace = Contents::new(&caller.declaration.name);
     let mut replayer = Replayer::new(caller, watch);
-    match follow(&mut replayer, path, property, &mut trace) {
+    match follow(&mut replayer, path, names, property, &mut trace) {
         Ok(()) => replayer.finish(trace, property),
         Err(Fault::Failed(mut error)) if trace.descriptions.len() > 0 => {
             error.trace = Some(trace.finish(None));
@@ -128,16 +140,22 @@ pub(crate) fn confirm(
 fn follow(
     replayer: &mut Replayer,
     path: &Packed,
+    names: &[(String, Option<u32>)],
     property: Option<&Property>,
     trace: &mut Contents,
 ) -> Result<(), Fault> {
-    let cheaper = |a: Step, b: Step| a.cost().total_cmp(&b.cost());
+    // The bits of a cost, which is not negative, order as it does.
+    let rank = |index: usize, step: Step, label: &str| {
+        let is_other =
+            names.get(index).is_some_and(|name| (&*name.0, name.1) != (label, step.thread()));
+        (is_other, (step.cost() + 0.0).to_bits(), label.to_owned(), step.thread())
+    };
     let mut last = None;
     for index in 0..path.len() {
         replayer.list_steps(last)?;
         let (steps, wanted) = (&replayer.steps, path.get(index));
         let matching = steps.current().filter(|&position| steps.state(position) == wanted);
-        let position = matching.min_by(|&a, &b| cheaper(steps.step(a), steps.step(b)));
+        let position = matching.min_by_key(|&at| rank(index, steps.step(at), steps.label_at(at)));
         let position = position.ok_or_else(|| match index {
             0 => unrepeatable("the initial state did not repeat"),
             _ => unrepeatable(&format!("step {index} of {} did not repeat", path.len() - 1)),
@@ -156,15 +174,16 @@ fn follow(
     }
     replayer.list_steps(Some(last))?;
     let failing = replayer.steps.failing().iter().filter(|step| step.property == *name);
-    let failing = failing.min_by(|a, b| cheaper(a.step, b.step)).ok_or_else(|| {
-        unrepeatable(&format!("step {}, which failed with {name:?}, did not repeat", path.len()))
-    })?;
+    let failing =
+        failing.min_by_key(|each| rank(path.len(), each.step, &each.label)).ok_or_else(|| {
+            unrepeatable(&format!(
+                "step {}, which failed with {name:?}, did not repeat",
+                path.len()
+            ))
+        })?;
     Ok(trace.push_step(failing.step, &failing.label)?)
 }
 
 fn unrepeatable(what: &str) -> Fault {
-    Fault::broke(format!(
-        "{what} when the trace was replayed, so the model is not deterministic: look for random \
-         numbers, clocks, data kept between calls, or uninitialised bytes in a state"
-    ))
+    Fault::unrepeatable(&format!("{what} when the trace was replayed"))
 }

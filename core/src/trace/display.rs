@@ -2,80 +2,88 @@
 
 use std::fmt;
 
-use super::{Trace, TraceStep};
-use crate::PropertyKind;
+use super::Trace;
+use super::table::{Row, Table};
 
-/// One line for each step. With a precision, as in `{:.20}`, only that many steps are shown, half
-/// from each end. Control characters in the model's texts are escaped.
+/// The most characters for the threads' columns together, and for a label in one.
+const MAX_WIDTH: usize = 100;
+const MAX_LABEL: usize = 60;
+
+fn width(text: &str) -> usize {
+    text.chars().count()
+}
+
+/// One line for each step, in its thread's column, with the values that it changed. With a
+/// precision, as in `{:.20}`, long stretches are folded to leave about that many lines. Control
+/// characters in the model's texts are escaped.
 impl fmt::Display for Trace {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let shown = f.precision().unwrap_or(usize::MAX).min(self.len());
-        let hidden = shown / 2..self.len() - shown.div_ceil(2);
-        let visible = || (0..hidden.start).chain(hidden.end..self.len());
-        let name = |index| match self.step_at(index) {
-            TraceStep { thread: Some(thread), source: None, label, .. } => {
-                format!("[{thread}] {}", printable(label))
-            }
-            TraceStep { label, .. } => printable(label),
+        let Table { threads, start, rows, stuck } =
+            self.table(f.precision().unwrap_or(usize::MAX - 1));
+        let mut widths: Vec<_> = threads.iter().map(|name| width(name) + 2).collect();
+        for Row { column, label, .. } in &rows {
+            column.inspect(|&at| widths[at] = widths[at].max(width(label).min(MAX_LABEL) + 2));
+        }
+        // Where full columns do not fit, they overlap, and each step names its thread.
+        let fits = widths.iter().sum::<usize>() <= MAX_WIDTH;
+        let stagger = (MAX_WIDTH / 3 / threads.len().max(1)).min(4);
+        let cell = |row: &Row| match row.column {
+            Some(at) if fits => " ".repeat(widths[..at].iter().sum()) + &row.label,
+            Some(at) => format!("{}{}: {}", " ".repeat(at * stagger), threads[at], row.label),
+            None => row.label.clone(),
         };
-        let source = |index| self.step_at(index).source.map(|text| printable(text) + "  ");
-        let widest = |column: &dyn Fn(usize) -> String| {
-            visible().map(|index| column(index).chars().count()).max().unwrap_or(0)
-        };
-        let digits = self.len().to_string().len();
-        let sources = widest(&|index| source(index).unwrap_or_default());
-        let names = widest(&name).clamp(5, if sources == 0 { 48 } else { 72 });
+        let header: String = threads
+            .iter()
+            .zip(&widths)
+            .filter(|_| fits)
+            .map(|(name, width)| format!("{name:width$}"))
+            .collect();
+        let cells = rows.iter().map(|row| width(&cell(row))).max().unwrap_or(0).min(MAX_WIDTH);
+        let (digits, cells) = (self.len().to_string().len(), cells.max(width(header.trim_end())));
+        let sources = rows
+            .iter()
+            .map(|row| width(&row.source))
+            .max()
+            .filter(|&most| most > 0)
+            .map_or(0, |most| most + 2);
 
-        let start = if sources == 0 { format!("{:names$}", "start") } else { "start".into() };
-        write!(f, "{:>digits$}  {start}  {}", 0, brief(self.initial().description))?;
-        for index in visible() {
-            if index == hidden.end && !hidden.is_empty() {
-                write!(f, "\n{:digits$}  ... {} steps ...", "", hidden.len())?;
-            }
-            let (source, result) = (source(index).unwrap_or_default(), self.result_of(index));
-            let line = format!("{source:sources$}{:names$}  {}", name(index), printable(&result));
-            write!(f, "\n{:>digits$}  {}", index + 1, line.trim_end())?;
+        write!(f, "{:>digits$}  start  {start}", 0)?;
+        if !header.is_empty() {
+            write!(f, "\n{:digits$}  {:sources$}{}", "", "", header.trim_end())?;
         }
-        // Steps that show only their changes would leave the reader to work out who is stuck where.
-        let is_deadlock = self.property().is_some_and(|p| p.kind == PropertyKind::Deadlock);
-        match self.steps().next_back().filter(|last| is_deadlock && last.changes.is_some()) {
-            Some(TraceStep { state: Some(state), .. }) => {
-                write!(f, "\n{:digits$}  stuck  {}", "", brief(state.description))
-            }
-            _ => Ok(()),
+        for row in &rows {
+            let line = format!(
+                "{:>digits$}  {:sources$}{:cells$}  {}",
+                row.number,
+                row.source,
+                cell(row),
+                row.changes
+            );
+            write!(f, "\n{}", line.trim_end())?;
         }
+        stuck.map_or(Ok(()), |state| write!(f, "\n{:digits$}  stuck  {state}", ""))
     }
 }
 
-impl Trace {
-    fn result_of(&self, index: usize) -> String {
-        let property = self.property().map_or("", |property| &property.name);
-        match self.step_at(index) {
-            TraceStep { state: Some(state), changes, .. } => {
-                changes.unwrap_or(state.description).into()
-            }
-            TraceStep { changes: Some(cause), .. } if !cause.is_empty() => {
-                format!("fails: {property}: {cause}")
-            }
-            TraceStep { .. } => format!("fails: {property}"),
-        }
-    }
-}
-
-fn brief(description: &str) -> String {
+/// [`printable`], and cut if it is very long.
+pub(crate) fn brief(text: &str) -> String {
     const MAX_LEN: usize = 4000;
-    match description.char_indices().nth(MAX_LEN) {
-        Some((end, _)) => printable(&description[..end]) + "...",
-        None => printable(description),
+    match text.char_indices().nth(MAX_LEN) {
+        Some((end, _)) => printable(&text[..end]) + "...",
+        None => printable(text),
     }
 }
 
-pub(super) fn printable(text: &str) -> String {
+/// Escapes what could steer a terminal, break a line, or reverse the text around it.
+pub(crate) fn printable(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for character in text.chars() {
-        match character.is_control() {
-            true => safe.extend(character.escape_debug()),
-            false => safe.push(character),
+        match character {
+            '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}' => {
+                safe.extend(character.escape_unicode())
+            }
+            _ if character.is_control() => safe.extend(character.escape_debug()),
+            _ => safe.push(character),
         }
     }
     safe

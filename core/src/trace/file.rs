@@ -30,6 +30,8 @@ struct File<'a, Steps> {
     model: Cow<'a, str>,
     property: Option<Cow<'a, str>>,
     kind: Option<PropertyKind>,
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    threads: Cow<'a, [String]>,
     initial: Cow<'a, str>,
     steps: Steps,
 }
@@ -77,6 +79,7 @@ impl Serialize for Trace {
             model: self.model().into(),
             property: self.property().map(|property| property.name.as_str().into()),
             kind: self.property().map(|property| property.kind),
+            threads: (&self.0.threads).into(),
             initial: self.initial().description.into(),
             steps: StepsOf(self),
         };
@@ -103,6 +106,7 @@ impl File<'_, Vec<FileStep<'_>>> {
             return Err("a trace of kind \"failure\" must end in a step with no state".into());
         }
         let mut trace = Contents::new(&self.model);
+        trace.threads = self.threads.into_owned();
         trace.push_state(&self.initial, None).map_err(too_large)?;
         let annotated =
             self.steps.iter().any(|step| step.source.is_some() || step.changes.is_some());

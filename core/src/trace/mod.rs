@@ -1,14 +1,19 @@
 //! Traces: what they hold, how they are stored, and how they are checked against a model.
 
+mod changes;
 mod confirm;
 mod display;
 mod file;
+mod html;
 mod replay;
+mod table;
 
 use std::fmt;
 use std::sync::Arc;
 
-pub(crate) use confirm::confirm;
+pub(crate) use confirm::{confirm, confirm_named};
+pub(crate) use display::{brief, printable};
+pub(crate) use replay::step_name;
 pub use replay::{replay, replay_path};
 
 use crate::memory::{Account, Lease, Packed};
@@ -35,6 +40,8 @@ pub struct Trace(Arc<Contents>);
 struct Contents {
     model: String,
     property: Option<Property>,
+    /// The threads' names, if the model has them.
+    threads: Vec<String>,
     steps: Vec<Step>,
     labels: Packed,
     descriptions: Packed,
@@ -51,6 +58,7 @@ impl Contents {
         Self {
             model: model.into(),
             property: None,
+            threads: Vec::new(),
             steps: Vec::new(),
             labels: Packed::new(&account),
             descriptions: Packed::new(&account),
@@ -173,6 +181,12 @@ impl Trace {
     fn state(&self, index: usize) -> TraceState<'_> {
         let bytes = (index < self.0.states.len()).then(|| self.0.states.get(index));
         TraceState { description: text(self.0.descriptions.get(index)), bytes }
+    }
+
+    pub(crate) fn copy_states(&self) -> Result<Packed, Reason> {
+        let mut copy = Packed::new(&Account::unlimited());
+        (0..self.0.states.len()).try_for_each(|index| copy.push(self.0.states.get(index)))?;
+        Ok(copy)
     }
 
     fn ends_in_failing_step(&self) -> bool {

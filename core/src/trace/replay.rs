@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::confirm::Replayer;
-use super::display::printable;
+use super::printable;
 use super::{Contents, Trace, TraceStep};
 use crate::memory::Account;
 use crate::model::{Caller, Fault};
@@ -230,11 +230,12 @@ impl Matcher<'_, '_> {
         let failing = steps.failing().iter().map(|failing| {
             format!(
                 "{} failing with {:?}",
-                name(&failing.label, failing.step.thread()),
+                step_name(&failing.label, failing.step.thread()),
                 failing.property
             )
         });
-        let names = steps.current().map(|at| name(steps.label_at(at), steps.step(at).thread()));
+        let names =
+            steps.current().map(|at| step_name(steps.label_at(at), steps.step(at).thread()));
         let mut offered: Vec<_> = names.chain(failing).take(LISTED + 1).collect();
         offered.iter_mut().skip(LISTED).for_each(|more| *more = "...".into());
 
@@ -249,7 +250,11 @@ impl Matcher<'_, '_> {
             None => format!("the model's steps there are {}", offered.join(", ")),
         };
         let what = wanted.map_or("the initial state".into(), |wanted| {
-            format!("step {step} of {}, {},", self.saved.len(), name(wanted.label, wanted.thread))
+            format!(
+                "step {step} of {}, {},",
+                self.saved.len(),
+                step_name(wanted.label, wanted.thread)
+            )
         });
         Ok(Miss::Step(step, format!("{what} does not apply: {why}")))
     }
@@ -259,6 +264,6 @@ fn is_named(wanted: TraceStep, label: &str, thread: Option<u32>) -> bool {
     wanted.label == label && wanted.thread == thread
 }
 
-fn name(label: &str, thread: Option<u32>) -> String {
+pub(crate) fn step_name(label: &str, thread: Option<u32>) -> String {
     thread.map_or(format!("{label:?}"), |thread| format!("{label:?} of thread {thread}"))
 }

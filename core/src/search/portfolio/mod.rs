@@ -17,6 +17,7 @@ mod types;
 use self::graph::Graph;
 use self::members::{Family, Member};
 pub(crate) use self::mix::{Role, members_of};
+pub(crate) use self::novelty::Novelty;
 use self::turns::{Progress, Turns};
 use super::examiner::{Examiner, Expansion};
 use super::memos::Memos;

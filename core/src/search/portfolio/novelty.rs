@@ -35,7 +35,7 @@ struct Word {
     starts: u64,
 }
 
-pub(super) struct Novelty {
+pub(crate) struct Novelty {
     /// The state whose successors are being ranked, padded with zeros, and its signature.
     parent: Vec<Word>,
     signature: Signature,

@@ -1,0 +1,284 @@
+//! Tests whether a model's callbacks are functions of the state, by running them.
+
+mod answers;
+mod report;
+pub(crate) mod soil;
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use self::answers::{Answer, Asker, Callback};
+pub use self::report::{Audit, Grade, Witness};
+use crate::model::{Caller, Fault};
+use crate::options::Command;
+use crate::random::Random;
+use crate::watch::Watch;
+use crate::{Error, Model, Options, PropertyKind, Reason};
+
+const DEFAULT_STATES: u64 = 1000;
+
+/// Sampling also ends when its answers hold this many bytes of states.
+const MAX_SURVEY_BYTES: usize = 64 << 20;
+
+/// The states that an audit tried and the answers that it got. A host can send it to another
+/// process, and [`compare`](Self::compare) it with the model there.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Survey {
+    /// Each comes after a state that leads to it. The first is empty, and stands for no state.
+    states: Vec<Vec<u8>>,
+    answers: Vec<(usize, Callback, Answer)>,
+}
+
+struct Auditor<'m> {
+    asker: Asker<'m>,
+    report: Audit,
+}
+
+impl<'m> Auditor<'m> {
+    fn new(model: &'m dyn Model, watch: &Watch) -> Result<Self, Error> {
+        let declaration = model.declaration();
+        declaration.validate()?;
+        let callbacks = Callback::all(declaration)
+            .into_iter()
+            .map(|each| (each.name(declaration), Grade::Det))
+            .collect();
+        let report = Audit {
+            grade: Grade::Det,
+            callbacks,
+            witnesses: Vec::new(),
+            states: 0,
+            notes: Vec::new(),
+        };
+        let all = Vec::from_iter(0..declaration.properties.len());
+        Ok(Self { asker: Asker::new(Caller::aimed(model, &all)?, watch), report })
+    }
+
+    fn accuse(
+        &mut self,
+        callback: Callback,
+        state: &[u8],
+        grade: Grade,
+        reason: String,
+        step: Option<String>,
+        results: [String; 2],
+    ) {
+        let state = (callback != Callback::Initial).then(|| self.asker.describe(state));
+        let callback = callback.name(self.asker.caller.declaration);
+        self.report.add(Witness {
+            callback,
+            grade,
+            reason,
+            state,
+            step,
+            results: Some(results),
+            file: None,
+            line: None,
+            source: None,
+        });
+    }
+
+    fn ask(&mut self, callback: Callback, state: &[u8]) -> Result<Answer, Fault> {
+        let (answer, changed) = self.asker.ask(callback, state)?;
+        if let Some(changed) = changed {
+            let results = [state, &changed].map(|state| self.asker.describe(state));
+            self.accuse(
+                callback,
+                state,
+                Grade::NonDet,
+                "it changes the state that it is given".into(),
+                None,
+                results,
+            );
+        }
+        Ok(answer)
+    }
+
+    fn ask_again(
+        &mut self,
+        callback: Callback,
+        state: &[u8],
+        first: &Answer,
+        when: &str,
+    ) -> Result<(), Reason> {
+        let second = match self.ask(callback, state) {
+            Ok(answer) => answer,
+            Err(Fault::Failed(error)) => Asker::failure(error.message),
+            Err(Fault::Stopped(reason)) => return Err(reason),
+        };
+        if let Some(difference) = self.asker.compare(first, &second) {
+            let reason = match (difference.grade, difference.hidden_byte) {
+                (Grade::OrderNonDet, _) => format!("its steps came in another order {when}"),
+                (_, None) => format!("it gave another result {when}"),
+                (_, Some(byte)) => format!(
+                    "byte {byte} of a state differed {when}, though its description did not: is that uninitialised padding?"
+                ),
+            };
+            self.accuse(
+                callback,
+                state,
+                difference.grade,
+                reason,
+                difference.step,
+                difference.results,
+            );
+        }
+        Ok(())
+    }
+
+    /// Asks each question twice, about states that are drawn now near and now far.
+    fn sample(
+        &mut self,
+        survey: &mut Survey,
+        max_states: u64,
+        random: &mut Random,
+    ) -> Result<(), Fault> {
+        let declaration = self.asker.caller.declaration;
+        let (callbacks, mut waiting, mut seen, mut bytes) =
+            (Callback::all(declaration), vec![Vec::new()], BTreeSet::new(), 0);
+        while !waiting.is_empty()
+            && survey.states.len() as u64 <= max_states
+            && bytes < MAX_SURVEY_BYTES
+        {
+            let among = if random.below(8) == 0 { waiting.len() } else { waiting.len().min(3) };
+            let state = waiting.swap_remove(waiting.len() - 1 - random.below(among));
+            let (place, mut is_dead_end) = (survey.states.len(), false);
+            survey.states.push(state.clone());
+            self.report.states = place;
+            for &callback in
+                callbacks.iter().filter(|&&each| (each == Callback::Initial) == (place == 0))
+            {
+                // A search asks whether a state is final only if it has no step.
+                if matches!(callback, Callback::Property(at) if declaration.properties[at].kind == PropertyKind::Deadlock && !is_dead_end)
+                {
+                    continue;
+                }
+                self.asker.pattern = 0;
+                let answer = self.ask(callback, &state)?;
+                self.asker.pattern = 0xa5;
+                self.ask_again(callback, &state, &answer, "when it was called again")?;
+                is_dead_end |= answer.is_empty();
+                for next in answer.iter().filter_map(|item| item.state.as_ref()) {
+                    bytes += next.len() + size_of_val(&answer[0]);
+                    waiting.extend(seen.insert(next.clone()).then(|| next.clone()));
+                }
+                survey.answers.push((place, callback, answer));
+            }
+        }
+        Ok(())
+    }
+
+    fn repeat(
+        &mut self,
+        survey: &Survey,
+        order: impl IntoIterator<Item = usize>,
+        when: &str,
+    ) -> Result<(), Reason> {
+        self.asker.pattern = self.asker.pattern.wrapping_add(0x5b);
+        order.into_iter().try_for_each(|index| {
+            let (place, callback, answer) = &survey.answers[index];
+            self.ask_again(*callback, &survey.states[*place], answer, when)
+        })
+    }
+}
+
+impl Survey {
+    /// The states that were tried, each after one that leads to it.
+    pub fn states(&self) -> impl Iterator<Item = &[u8]> {
+        self.states.iter().skip(1).map(|state| &**state)
+    }
+
+    /// Asks a new worker of `model` every question again. `when` ends the witnesses' sentences.
+    ///
+    /// # Errors
+    /// [`Error::Model`] if it cannot make a worker, and [`Error::Usage`] if it is another model.
+    pub fn compare(
+        &self,
+        model: &dyn Model,
+        when: &str,
+        options: &Options,
+    ) -> Result<Vec<Witness>, Error> {
+        let callbacks = Callback::all(model.declaration());
+        if !self
+            .answers
+            .iter()
+            .all(|(place, callback, _)| *place < self.states.len() && callbacks.contains(callback))
+        {
+            return Err(Error::Usage("the survey is of a model with other callbacks".into()));
+        }
+        let mut auditor = Auditor::new(model, &Watch::for_options(options))?;
+        model.enter(&mut || _ = auditor.repeat(self, 0..self.answers.len(), when));
+        Ok(auditor.report.witnesses)
+    }
+}
+
+/// Grades each callback by running it on a sample of states: twice in a row, again in another
+/// order, and again in a new worker on another thread. Of the options it takes `max_states`
+/// (default 1,000), `seed` (default 0) and `max_seconds`.
+///
+/// ```
+/// use std::sync::atomic::{AtomicU8, Ordering};
+/// use tiebreak::{FnModel, Grade, Options};
+///
+/// let ticket = AtomicU8::new(0);
+/// let model = FnModel::new(0u8, |_, out| _ = out.push("draw", &ticket.fetch_add(1, Ordering::Relaxed)));
+/// let (audit, _) = tiebreak::audit(&model, &Options::new())?;
+/// assert_eq!((audit.grade, &*audit.witnesses[0].callback), (Grade::NonDet, "successors"));
+/// # Ok::<(), tiebreak::Error>(())
+/// ```
+///
+/// # Errors
+/// [`Error::Model`] if a callback fails the first time that it is asked about a state.
+pub fn audit(model: &dyn Model, options: &Options) -> Result<(Audit, Survey), Error> {
+    options.require_for(Command::Audit)?;
+    let (mut watch, mut survey) = (Watch::for_options(options), Survey::default());
+    let (mut auditor, mut random) =
+        (Auditor::new(model, &watch)?, Random::new(options.seed.unwrap_or(0)));
+    let mut run = || {
+        auditor.sample(&mut survey, options.max_states.unwrap_or(DEFAULT_STATES), &mut random)?;
+        let mut order = Vec::from_iter(0..survey.answers.len());
+        random.shuffle(order.len(), |a, b| order.swap(a, b));
+        Ok(auditor.repeat(&survey, order, "after other calls")?)
+    };
+    let mut ending: Result<(), Fault> = Ok(());
+    model.enter(&mut || ending = run());
+    // The first worker goes, since a model may allow only one.
+    let mut report = auditor.report;
+    drop(auditor.asker);
+    if ending.is_ok() {
+        let mut elsewhere = Auditor::new(model, &watch)?;
+        let mut repeat = || {
+            _ = elsewhere.repeat(
+                &survey,
+                0..survey.answers.len(),
+                "in another worker, on another thread",
+            )
+        };
+        if model.declaration().single_worker.is_some() {
+            report
+                .notes
+                .push("no other thread was tried, since the model allows only one worker".into());
+        } else if !watch.while_running(|| model.enter(&mut repeat)) {
+            report.notes.push("the system refused another thread".into());
+        }
+        elsewhere.report.witnesses.into_iter().for_each(|witness| report.add(witness));
+        ending = watch.poll().map_err(Fault::from);
+    }
+    match ending {
+        Ok(()) => {}
+        Err(Fault::Stopped(reason)) => {
+            report.notes.push(format!("the audit is unfinished: {}", reason.explain(options)))
+        }
+        Err(Fault::Failed(mut error)) => {
+            let mut asker = Auditor::new(model, &watch)?.asker;
+            if let Some(state) = survey.states().last() {
+                model.enter(&mut || {
+                    error.message +=
+                        &format!("\nin the state {}", crate::trace::brief(&asker.describe(state)))
+                });
+            }
+            return Err(error.into());
+        }
+    }
+    Ok((report, survey))
+}

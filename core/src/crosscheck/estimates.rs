@@ -1,0 +1,132 @@
+//! Tests a heuristic against the true costs, in as much of the model as the budget covers.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::{Bench, CheckStatus, Finding, exceeds};
+use crate::atlas::{Atlas, ByNode, END, Edge, Length, Node, START};
+use crate::model::Fault;
+use crate::trace::brief;
+use crate::{Error, Reason};
+
+pub(super) const NONE: &str = "the model has no heuristic that is meant as a lower bound";
+
+/// The edges between states or to the end, each with its source, and every state's estimate.
+struct Landscape {
+    edges: Vec<(Node, Edge)>,
+    estimates: ByNode<f64>,
+    is_whole: bool,
+}
+
+fn cost(edge: &Edge) -> f64 {
+    Length::default().after(edge).cost
+}
+
+fn survey(atlas: &mut Atlas, heuristic: usize) -> Result<Landscape, Fault> {
+    let mut land =
+        Landscape { edges: Vec::new(), estimates: ByNode::new(f64::NAN, atlas), is_whole: true };
+    land.estimates.set(END, 0.0)?;
+    let mut node = START;
+    while (node as usize) < atlas.len() {
+        let edges = match atlas.expand(node) {
+            Err(Fault::Stopped(Reason::MaxStates)) => {
+                return Ok(Landscape { is_whole: false, ..land });
+            }
+            edges => edges?,
+        };
+        for index in edges {
+            let edge = atlas.edge(index);
+            if land.estimates.get(edge.to).is_nan() {
+                land.estimates.set(edge.to, atlas.estimate(heuristic, node, &edge)?)?;
+            }
+            land.edges.try_reserve(1).map_err(|_| Reason::MaxMemory)?;
+            land.edges.extend((node != START).then_some((node, edge)));
+        }
+        node += 1;
+    }
+    Ok(land)
+}
+
+fn describe(atlas: &mut Atlas, node: Node) -> Result<String, Fault> {
+    let (state, mut text) = (atlas.state(node).to_vec(), String::new());
+    atlas.caller.describe(&state, &mut text)?;
+    Ok(brief(&text))
+}
+
+/// `fault` gives a sentence about a state that breaks the rule, if there is one.
+fn test(
+    bench: &Bench,
+    fault: fn(&mut Atlas, Landscape) -> Result<Option<String>, Fault>,
+) -> Result<Finding, Error> {
+    let Some((index, own)) = bench.heuristic else {
+        return Ok((CheckStatus::Skipped, NONE.into()));
+    };
+    let name = &own.name;
+    if own.memo_len > 0 {
+        return Ok((CheckStatus::Skipped, format!("{name:?} depends on the path")));
+    }
+    let finding = bench.on_atlas(|atlas| {
+        let land = survey(atlas, index)?;
+        let (is_whole, states) = (land.is_whole, atlas.states().len());
+        Ok(match fault(atlas, land)? {
+            Some(fault) => (CheckStatus::Failed, format!("{name:?} {fault}")),
+            None if is_whole => {
+                (CheckStatus::Passed, format!("{name:?}, in all {states} states up to a violation"))
+            }
+            None => (
+                CheckStatus::Skipped,
+                format!(
+                    "{}, with no fault of {name:?} in {states} states",
+                    bench.explain(Reason::MaxStates)
+                ),
+            ),
+        })
+    });
+    Ok(finding?.unwrap_or_else(|why| (CheckStatus::Skipped, why)))
+}
+
+/// A path within a part of the model is a path of the whole, so a fault is certain either way.
+pub(super) fn admissible(bench: &Bench) -> Result<Finding, Error> {
+    test(bench, |atlas, Landscape { mut edges, estimates, .. }| {
+        edges.sort_by_key(|(_, edge)| edge.to);
+        // The bits of costs, which are not negative, order as the costs do.
+        let (mut is_settled, mut queue) =
+            (ByNode::new(false, atlas), BinaryHeap::from([Reverse((0, END))]));
+        while let Some(Reverse((bits, node))) = queue.pop() {
+            let (remaining, estimate) = (f64::from_bits(bits), estimates.get(node));
+            if is_settled.get(node) {
+                continue;
+            } else if exceeds(estimate, remaining) {
+                return Ok(Some(format!(
+                    "gives {estimate} where the cost is {remaining}, in {}",
+                    describe(atlas, node)?
+                )));
+            }
+            is_settled.set(node, true)?;
+            let sources = edges[edges.partition_point(|(_, edge)| edge.to < node)..]
+                .iter()
+                .take_while(|(_, edge)| edge.to == node);
+            queue.extend(
+                sources.map(|(from, edge)| Reverse(((remaining + cost(edge)).to_bits(), *from))),
+            );
+        }
+        Ok(None)
+    })
+}
+
+pub(super) fn consistent(bench: &Bench) -> Result<Finding, Error> {
+    test(bench, |atlas, Landscape { edges, estimates, .. }| {
+        let falls = |(from, edge): &&(Node, Edge)| {
+            exceeds(estimates.get(*from), cost(edge) + estimates.get(edge.to))
+        };
+        let Some((from, edge)) = edges.iter().find(falls) else { return Ok(None) };
+        let (before, after, state) =
+            (estimates.get(*from), estimates.get(edge.to), describe(atlas, *from)?);
+        let target =
+            if edge.to == END { "the violation".into() } else { describe(atlas, edge.to)? };
+        Ok(Some(format!(
+            "falls from {before} to {after} at a cost of {}, from {state} to {target}",
+            cost(edge)
+        )))
+    })
+}

@@ -1,0 +1,135 @@
+//! Shortens a path by searching again.
+
+use std::collections::VecDeque;
+
+use super::reduce::Reducer;
+use crate::PropertyKind;
+use crate::atlas::{Atlas, ByNode, END, Edge, Length, Node, START, Tree};
+use crate::model::Fault;
+use crate::search::Novelty;
+
+/// Whether a state is known to be a violation.
+fn violates(atlas: &Atlas, node: Node) -> Option<u32> {
+    let edges = atlas.known(node).unwrap_or_default();
+    edges.take(1).find(|&index| atlas.edge(index).step.is_none() && atlas.edge(index).to == END)
+}
+
+/// A search by levels, which keeps to paths with fewer steps than the best.
+struct Levels {
+    tree: Tree,
+    /// How many steps lead to the states of `level`.
+    depth: u64,
+    level: Vec<Node>,
+    /// The first depth from which no shorter path can end.
+    max_depth: u64,
+}
+
+impl Levels {
+    fn new(atlas: &Atlas, best: &[Edge]) -> Self {
+        // A deadlock shows only when its own state is expanded.
+        let is_deadlock =
+            best.last().is_some_and(|end| atlas.property(end).kind == PropertyKind::Deadlock);
+        let max_depth = Length::of(best).steps.saturating_sub((!is_deadlock).into());
+        Self { tree: Tree::new(atlas), depth: 0, level: vec![START], max_depth }
+    }
+
+    /// Moves on a level, and tells `see` of each new edge and the node that it leaves. Says
+    /// whether to go on: not if the end was reached, or nothing shorter is left.
+    fn advance(
+        &mut self,
+        atlas: &mut Atlas,
+        mut see: impl FnMut(&mut Atlas, Node, u32) -> Result<(), Fault>,
+    ) -> Result<bool, Fault> {
+        let level = std::mem::take(&mut self.level);
+        self.depth += u64::from(level != [START]);
+        for node in level {
+            for index in atlas.expand(node)? {
+                let to = atlas.edge(index).to;
+                if !self.tree.has(to) {
+                    self.tree.attach(to, node, index)?;
+                    violates(atlas, to).map_or(Ok(()), |end| self.tree.attach(END, to, end))?;
+                    if self.tree.has(END) {
+                        return Ok(false);
+                    }
+                    self.level.push(to);
+                    see(atlas, node, index)?;
+                }
+            }
+        }
+        Ok(!self.level.is_empty() && self.depth < self.max_depth)
+    }
+
+    fn offer(&self, reducer: &mut Reducer, atlas: &Atlas) -> Option<Length> {
+        let path = self.tree.has(END).then(|| self.tree.path_to(END, atlas))?;
+        reducer.offer(&path);
+        Some(Length::of(&path))
+    }
+}
+
+/// If this ends, it has found a shortest path or shown that there is no shorter one.
+pub(super) fn breadth_first(reducer: &mut Reducer, atlas: &mut Atlas) -> Result<(), Fault> {
+    let (mut levels, steps) = (Levels::new(atlas, &reducer.path), Length::of(&reducer.path).steps);
+    while levels.advance(atlas, |_, _, _| Ok(()))? {}
+    let fewest = levels.offer(reducer, atlas).map_or(steps, |length| length.steps);
+    reducer.is_shortest = Length::of(&reducer.path).steps <= fewest;
+    Ok(())
+}
+
+/// Breadth first, but each level keeps only `width` states. They are the most novel, the lowest by
+/// the model's heuristic, and the most like the state in which the best path ends.
+pub(super) fn beam(reducer: &mut Reducer, atlas: &mut Atlas, width: usize) -> Result<(), Fault> {
+    let mut levels = Levels::new(atlas, &reducer.path);
+    let heuristic = atlas.caller.declaration.heuristics.iter().position(|own| own.memo_len == 0);
+    let last = reducer.path.iter().rfind(|edge| edge.to != END).map_or(START, |edge| edge.to);
+    let mut novelty = Novelty::new(atlas.caller.declaration, &atlas.account);
+    let mut ranked = Vec::new();
+    loop {
+        let mut parent = END;
+        let rank = |atlas: &mut Atlas, node, index| {
+            let edge = atlas.edge(index);
+            let estimate = heuristic.map_or(Ok(0.0), |own| atlas.estimate(own, node, &edge))?;
+            if std::mem::replace(&mut parent, node) != node {
+                novelty.set_parent(atlas.state(node));
+            }
+            let unlike = atlas
+                .state(edge.to)
+                .iter()
+                .zip(atlas.state(last))
+                .map(|(a, b)| (a ^ b).count_ones());
+            let unlike = f64::from(unlike.sum::<u32>());
+            let novel = novelty.rank(atlas.state(edge.to), estimate)?;
+            ranked.push(([(novel, unlike), (estimate, unlike), (unlike, estimate)], edge.to));
+            Ok(())
+        };
+        if !levels.advance(atlas, rank)? {
+            levels.offer(reducer, atlas);
+            return Ok(());
+        }
+        levels.level.clear();
+        for order in 0..3 {
+            ranked.sort_by(|a, b| {
+                b.0[order].partial_cmp(&a.0[order]).unwrap_or(std::cmp::Ordering::Equal)
+            });
+            let kept = ranked.drain(ranked.len().saturating_sub(width)..);
+            levels.level.extend(kept.rev().map(|entry| entry.1));
+        }
+        ranked.clear();
+    }
+}
+
+/// Expands the states around the path, nearest first, so that short cuts become known. This is the
+/// plan neighbourhood graph of Nakhost and Müller (ICAPS 2010).
+pub(super) fn surroundings(reducer: &mut Reducer, atlas: &mut Atlas) -> Result<(), Fault> {
+    let mut is_seen = ByNode::new(false, atlas);
+    let mut queue: VecDeque<_> = reducer.path.iter().map(|edge| edge.to).collect();
+    queue.iter().try_for_each(|&node| is_seen.set(node, true))?;
+    while let Some(node) = queue.pop_front() {
+        for edge in atlas.expand(node)?.map(|index| atlas.edge(index)) {
+            if !is_seen.get(edge.to) {
+                is_seen.set(edge.to, true)?;
+                queue.push_back(edge.to);
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,85 @@
+//! A trace as a table for a notebook.
+//!
+//! Styles are inline, since some viewers drop style sheets. Colours are the page's own text colour
+//! and translucent tints, so they suit both light and dark pages.
+
+use super::Trace;
+use super::table::{Row, Table};
+
+const TABLE: &str =
+    "border-collapse:collapse;table-layout:auto;font-family:monospace;color:inherit;margin:0";
+const CELL: &str =
+    "text-align:left;vertical-align:top;padding:2px 8px;white-space:pre-wrap;max-width:none";
+const FAINT: &str = "opacity:.7;white-space:nowrap";
+const LANE: &str = "border-left:1px solid #8886";
+
+/// `$` would start a formula in a notebook.
+fn escaped(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for character in text.chars() {
+        match character {
+            '&' | '<' | '>' | '"' | '\'' | '$' => safe += &format!("&#{};", u32::from(character)),
+            _ => safe.push(character),
+        }
+    }
+    safe
+}
+
+fn cell(tag: &str, span: usize, style: &str, text: &str) -> String {
+    format!("<{tag} colspan=\"{span}\" style=\"{CELL};{style}\">{}</{tag}>", escaped(text))
+}
+
+/// Neighbouring columns get distant hues.
+fn tint(column: usize) -> String {
+    format!("{LANE};background:hsla({},70%,50%,.18)", (210 + 137 * column) % 360)
+}
+
+impl Trace {
+    /// An HTML table with a column for each thread, folded to about `max_rows` rows. All of the
+    /// model's texts are escaped.
+    pub fn to_html(&self, max_rows: usize) -> String {
+        let Table { threads, start, rows, stuck } = self.table(max_rows.min(usize::MAX - 1));
+        let (lanes, has_sources) =
+            (threads.len().max(1), rows.iter().any(|row| !row.source.is_empty()));
+        let line = |tag: &str, number: &str, source: &str, cells: String| {
+            let source = if has_sources { cell(tag, 1, FAINT, source) } else { String::new() };
+            format!(
+                "<tr style=\"background:none\">{}{source}{cells}</tr>",
+                cell(tag, 1, FAINT, number)
+            )
+        };
+        let state = |number, text| line("td", number, "", cell("td", lanes + 1, LANE, text));
+        let step = |Row { number, column, label, source, changes, fails }: &Row| {
+            let lane = |at| {
+                if *column == Some(at) {
+                    cell("td", 1, &tint(at), label)
+                } else {
+                    cell("td", 1, LANE, "")
+                }
+            };
+            let cells = column
+                .map_or_else(|| cell("td", lanes, LANE, label), |_| (0..lanes).map(lane).collect());
+            let style = if *fails {
+                format!("{LANE};font-weight:bold;background:#f004")
+            } else {
+                LANE.into()
+            };
+            line("td", number, source, cells + &cell("td", 1, &style, changes))
+        };
+        let names: String = match threads.is_empty() {
+            true => cell("th", 1, LANE, "step"),
+            false => threads
+                .iter()
+                .enumerate()
+                .map(|(at, name)| cell("th", 1, &tint(at), name))
+                .collect(),
+        };
+        format!(
+            "<div class=\"tex2jax_ignore mathjax_ignore\" style=\"overflow-x:auto\"><table style=\"{TABLE}\"><thead>{}</thead><tbody>{}{}{}</tbody></table></div>",
+            line("th", "", "source", names + &cell("th", 1, LANE, "changes")),
+            state("start", &start),
+            rows.iter().map(step).collect::<String>(),
+            stuck.as_ref().map_or_else(String::new, |text| state("stuck", text)),
+        )
+    }
+}

@@ -1,0 +1,107 @@
+//! Auditing a model's callbacks.
+
+use std::ffi::{CString, c_char};
+use std::ptr::null;
+
+use tiebreak::Grade;
+
+use crate::boundary::{borrow, c_pointer, c_string, create, free, get};
+use crate::error::{tb_error, tb_status};
+use crate::model::tb_model;
+use crate::options::tb_options;
+
+/// How a callback's result can vary for one state. A greater number is worse.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub enum tb_grade {
+    /// It was not seen to vary.
+    TB_DET = 1,
+    /// The same steps can come in another order. Verdicts hold, but seeds do not repeat.
+    TB_ORDER_NON_DET = 2,
+    /// It can differ, so no verdict can be trusted.
+    TB_NON_DET = 3,
+}
+
+impl From<Grade> for tb_grade {
+    fn from(grade: Grade) -> Self {
+        match grade {
+            Grade::Det => Self::TB_DET,
+            Grade::OrderNonDet => Self::TB_ORDER_NON_DET,
+            Grade::NonDet => Self::TB_NON_DET,
+        }
+    }
+}
+
+/// The report of tb_audit. Threads may share it.
+pub struct tb_audit_report {
+    grade: tb_grade,
+    callbacks: Vec<(CString, tb_grade)>,
+    text: CString,
+}
+
+/// Grades each callback by running it again on a sample of states. It also finds a callback that
+/// writes to its state, and padding that is not initialised. Of the options, which may be null, it
+/// takes "max_states" (default 1000), "seed" and "max_seconds".
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_audit(
+    model: *const tb_model,
+    options: *const tb_options,
+    report: *mut *mut tb_audit_report,
+    error: *mut *mut tb_error,
+) -> tb_status {
+    // SAFETY: the header's conventions.
+    unsafe {
+        create(("report", report), error, || {
+            let (audit, _) =
+                tiebreak::audit(&*borrow(model, "model")?.0, &tb_options::copy(options).options)?;
+            let callbacks = audit
+                .callbacks
+                .iter()
+                .map(|(name, grade)| (c_string(name), (*grade).into()))
+                .collect();
+            Ok(tb_audit_report {
+                grade: audit.grade.into(),
+                callbacks,
+                text: c_string(audit.to_string()),
+            })
+        })
+    }
+}
+
+/// The worst of the callbacks' grades; TB_NON_DET for null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_audit_report_grade(report: *const tb_audit_report) -> tb_grade {
+    get!(report, tb_grade::TB_NON_DET, report.grade)
+}
+
+/// A callback's name, such as "successors", from index 0; null after the last.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_audit_report_callback(
+    report: *const tb_audit_report,
+    index: usize,
+) -> *const c_char {
+    get!(report, null(), c_pointer(report.callbacks.get(index).map(|callback| &callback.0)))
+}
+
+/// That callback's grade; TB_NON_DET if there is none.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_audit_report_callback_grade(
+    report: *const tb_audit_report,
+    index: usize,
+) -> tb_grade {
+    get!(report, None, report.callbacks.get(index))
+        .map_or(tb_grade::TB_NON_DET, |callback| callback.1)
+}
+
+/// The whole report, with each witness: the state, the step and the two results.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_audit_report_text(report: *const tb_audit_report) -> *const c_char {
+    get!(report, null(), report.text.as_ptr())
+}
+
+/// Frees a report.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_audit_report_free(report: *mut tb_audit_report) {
+    // SAFETY: the header's conventions.
+    unsafe { free(report) }
+}

@@ -1,0 +1,79 @@
+"""Pictures of small state graphs."""
+
+import dataclasses
+import json
+import os
+from pathlib import Path
+
+from . import _native
+from ._model import BaseModel
+from ._results import Result
+from ._search import current, engine_of, saved_trace
+from ._svg import MARK, Edge, Node, svg
+from ._trace import Trace
+
+_MAX_STATES = 5000
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Drawing:
+    """What `draw` returns. A notebook shows it."""
+
+    _nodes: list[Node]
+    _edges: list[Edge]
+
+    @property
+    def svg(self) -> str:
+        """The picture, with one row for each depth. Long texts are whole in tooltips."""
+        return svg(self._nodes, self._edges)
+
+    @property
+    def dot(self) -> str:
+        """The graph in Graphviz's language."""
+        marked = f', color="{MARK}", penwidth=2.5'
+        lines = ["digraph states {", "  node [shape=box];"]
+        for number, node in enumerate(self._nodes):
+            shape = ", style=dashed" * node.has_more + ", peripheries=2" * node.is_end
+            lines += [f"  n{number} [label={_quoted(node.text)}{shape}{marked * node.is_marked}];"]
+        for edge in self._edges:
+            ends = f"n{edge.source} -> n{edge.target}"
+            lines += [f"  {ends} [label={_quoted(edge.text)}{marked * edge.is_marked}];"]
+        return "\n".join([*lines, "}\n"])
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes an .svg, .dot or .gv file."""
+        suffix = Path(path).suffix.lower()
+        if suffix not in (".svg", ".dot", ".gv"):
+            raise _native.UsageError(f"{path}: a drawing is saved as .svg, .dot or .gv")
+        Path(path).write_text(self.svg if suffix == ".svg" else self.dot, encoding="utf-8")
+
+    def __repr__(self) -> str:
+        return f"<tiebreak.Drawing of {len(self._nodes)} nodes and {len(self._edges)} edges>"
+
+    def _repr_html_(self) -> str:
+        # Inline, unlike an image, it takes the page's text colour.
+        return f'<div class="tex2jax_ignore mathjax_ignore" style="overflow:auto">{self.svg}</div>'
+
+
+def _quoted(text: str) -> str:
+    """Graphviz reads backslashes and HTML entities even in a quoted label."""
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") + '"'
+
+
+def draw(
+    model: BaseModel,
+    trace: Trace | Result | str | os.PathLike[str] | None = None,
+    *,
+    max_states: int = 60,
+) -> Drawing:
+    """Draws the states of `trace`, marked, and the nearest others up to `max_states` in all.
+
+    A dashed state has steps that lead out of the picture.
+    """
+    if type(max_states) is not int or not 0 < max_states <= _MAX_STATES:
+        raise _native.UsageError(f"max_states must be from 1 to {_MAX_STATES}, not {max_states!r}")
+    trace = trace.trace if isinstance(trace, Result) else trace
+    model, saved = current(model), None if trace is None else saved_trace(trace)._trace
+    with engine_of(model) as engine:
+        graph = json.loads(_native.state_graph(engine, saved, max_states))
+    return Drawing([Node(**n) for n in graph["nodes"]], [Edge(**e) for e in graph["edges"]])

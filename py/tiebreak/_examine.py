@@ -1,0 +1,120 @@
+"""minimize, optimal_traces, crosscheck and assert_exhausted."""
+
+import os
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from . import _native
+from ._model import BaseModel
+from ._reports import Crosscheck, OptimalTraces, crosscheck_from
+from ._results import Result, result_from
+from ._search import (
+    Event,
+    check,
+    current,
+    engine_of,
+    saved_trace,
+    settings_from,
+    test_of,
+    trace_of,
+    unless_interrupted,
+)
+from ._trace import Trace
+
+
+def minimize(
+    model: BaseModel,
+    trace: Trace | Result | str | os.PathLike[str],
+    *,
+    minimize: Literal["reduce", "canonical"] = "reduce",
+    minimize_budget: int | None = None,
+    max_seconds: float | None = None,
+    max_memory: int | str | None = None,
+    order: Literal["model", "sorted"] | None = None,
+    cancel: Event | None = None,
+) -> Result:
+    """Shortens a trace, or a saved one, as `check` does.
+
+    The result's trace violates the same property, and `minimality` says what is known of it. If
+    the trace violates nothing now, the result is that of `replay`, whose errors it raises too.
+    """
+    model, saved = current(model), saved_trace(trace)
+    settings = settings_from(locals())
+    with engine_of(model) as engine:
+        outcome, short, interrupted = _native.minimize(
+            engine, saved._trace, settings, test_of(cancel)
+        )
+    return unless_interrupted(result_from(outcome, trace_of(model, short)), interrupted)
+
+
+def optimal_traces(
+    model: BaseModel,
+    *,
+    limit: int = 1000,
+    properties: str | Iterable[str] | None = None,
+    minimize_budget: int | None = None,
+    max_seconds: float | None = None,
+    max_memory: int | str | None = None,
+    cancel: Event | None = None,
+) -> OptimalTraces:
+    """Lists the cheapest traces to the checked properties, up to `limit` of them.
+
+    None enters a state twice. `minimize_budget` is 4 million generated steps by default.
+    """
+    if type(limit) is not int or not 0 < limit < 2**63:
+        raise _native.UsageError(f"limit must be a whole number from 1, not {limit!r}")
+    model = current(model)
+    settings = settings_from(locals())
+    with engine_of(model) as engine:
+        traces, detail, interrupted = _native.optimal_traces(
+            engine, limit, settings, test_of(cancel)
+        )
+    all = OptimalTraces([Trace(each, model._decode) for each in traces], detail is None, detail)
+    return unless_interrupted(all, interrupted)
+
+
+def crosscheck(
+    model: BaseModel,
+    *,
+    seed: int | None = None,
+    workers: int | Literal["all"] | None = None,
+    heuristic: str | None = None,
+    max_states: int | None = None,
+    max_seconds: float | None = None,
+    max_memory: int | str | None = None,
+    properties: str | Iterable[str] | None = None,
+    on_error: Literal["inconclusive", "prune"] | None = None,
+    cancel: Event | None = None,
+) -> Crosscheck:
+    """Runs unlike searches on `model`, and reports whether they agree. Print the report.
+
+    Args:
+        seed: 0 by default.
+        workers: How many the check of workers uses; 4 by default.
+        heuristic: The name of the model's heuristic to test. By default, its first.
+        max_states: For each search; 100,000 by default.
+        max_seconds: For all; 120 by default.
+    """
+    model = current(model)
+    settings = settings_from(locals())
+    with engine_of(model) as engine:
+        report, text, interrupted = _native.crosscheck(engine, settings, test_of(cancel))
+    return unless_interrupted(crosscheck_from(report, text), interrupted)
+
+
+def assert_exhausted(
+    model: BaseModel, *, allow_inconclusive: bool = False, **options: Any
+) -> Result:
+    """Makes a search a test, for pytest or unittest. `options` are those of `check`.
+
+    Raises:
+        AssertionError: A trace was found, or the search was inconclusive and that is not allowed.
+            The message has the trace, the seed and the call that repeats the search.
+    """
+    __tracebackhide__ = True
+    result = check(model, **{"progress": False, **options})
+    if result.verdict == "found":
+        raise AssertionError(str(result))
+    if result.verdict == "inconclusive" and not allow_inconclusive:
+        raise AssertionError(f"{result}\nraise the budget, or pass allow_inconclusive=True")
+    return result

@@ -1,0 +1,64 @@
+"""Loads a model, and calls the function that a command stands for."""
+
+import argparse
+import ast
+import contextlib
+import os
+from typing import Any
+
+import tiebreak as tb
+
+from .._native import OPTIONS
+
+
+def _load(arguments: argparse.Namespace) -> tb.BaseModel:
+    params = {}
+    for param in arguments.param:
+        name, equals, value = param.partition("=")
+        if not equals:
+            raise tb.UsageError(f"a parameter must be NAME=VALUE, not {param!r}")
+        params[name] = value
+        if arguments.model.endswith((".py", ")")) or arguments.model.isidentifier():
+            with contextlib.suppress(ValueError, SyntaxError):
+                params[name] = ast.literal_eval(value)
+    goal, *more_goals = arguments.goal or [None]
+    if more_goals:
+        raise tb.UsageError("give --goal once: join conditions with `or`")
+    try:
+        return tb.load(arguments.model, params=params, goal=goal, always=arguments.always)
+    except (tb.UsageError, OSError):
+        raise
+    except (Exception, SystemExit) as error:
+        print_traceback(error)
+        raise tb.UsageError(f"{arguments.model} could not be loaded") from None
+
+
+def print_traceback(error: BaseException) -> None:
+    """Prints it from the user's own code on."""
+    import traceback
+
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_globals.get("__name__", "").partition(".")[0] == "tiebreak":
+        frames = frames.tb_next
+    traceback.print_exception(type(error), error, frames)
+
+
+def run(arguments: argparse.Namespace) -> object:
+    for name in ("save", "out"):
+        file = getattr(arguments, name, None)
+        if file and (not os.path.isdir(os.path.dirname(file) or ".") or os.path.isdir(file)):
+            raise tb.UsageError(f"--{name} {file}: not a file in a folder that exists")
+    model, function = _load(arguments), getattr(tb, arguments.command.replace("-", "_"))
+    names = [name for name, _, _ in OPTIONS] + ["progress", "limit"]
+    given = {name: getattr(arguments, name, None) for name in names}
+    options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    if getattr(arguments, "trace", None) is None:
+        return function(model, **options)
+    trace = tb.Trace.load(arguments.trace)
+    try:
+        return function(model, trace, **options)
+    except tb.UsageError as error:
+        lacks_property = str(error).startswith(("unknown goal", "unknown invariant"))
+        if lacks_property and isinstance(model._current(), tb.ProgramModel):
+            raise tb.UsageError(f"{error}\ngive the --goal or --always of the search") from None
+        raise

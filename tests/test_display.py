@@ -1,0 +1,124 @@
+"""Results as text, as HTML and as pictures."""
+
+import html.parser
+import re
+import sys
+from typing import NamedTuple
+from xml.etree import ElementTree
+
+import pytest
+from conftest import run
+
+import tiebreak as tb
+
+HOSTILE = '<script>"x"&amp; \\N $a$ \x1b[2J\n\u202e\x00</table>'
+
+
+class Pair(NamedTuple):
+    left: int
+    right: int
+
+
+def pairs(left, right):
+    def successors(s):
+        if s.left < left:
+            yield tb.Step("left", s._replace(left=s.left + 1), thread=0)
+        elif s.right < right:
+            yield tb.Step("right", s._replace(right=s.right + 1), thread=1)
+
+    return tb.Model(Pair(0, 0), successors, goal=lambda s: s == (left, right))
+
+
+class Page(html.parser.HTMLParser):
+    def __init__(self, source):
+        super().__init__()
+        self.tags, self.texts = set(), []
+        self.feed(source)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+
+    def handle_data(self, text):
+        self.texts.append(text)
+
+
+def test_each_thread_has_a_column_and_only_changes_show():
+    assert str(tb.check(pairs(1, 2), seed=5)).splitlines()[:6] == [
+        "found: goal after 3 steps (shortest); seed 5; repeat with: tb.check(model, seed=5)",
+        "0  start  Pair(left=0, right=0)",
+        "   thread 0  thread 1",
+        "1  left                left=1",
+        "2            right     right=1",
+        "3            right     right=2",
+    ]
+
+
+def test_the_first_line_repeats_the_search():
+    model = tb.subjects.piper(2, 3, 4)
+    first = tb.check(model, workers=2, max_states=10**6, minimize=None)
+    assert eval(str(first).splitlines()[0].partition("repeat with: ")[2]).trace == first.trace
+
+
+def test_long_stretches_fold_to_their_net_change():
+    result = tb.check(pairs(500, 300))
+    lines = [" ".join(line.split()) for line in str(result).splitlines()]
+    assert lines[4:7] == ["2 left left=2", "... 496 steps ... left=498", "499 left left=499"]
+    assert len(lines) == 14 and len(str(result.trace).splitlines()) == 802
+    assert "... 296 steps ..." in Page(result._repr_html_()).texts
+
+
+def test_a_saved_trace_keeps_its_threads_names(tmp_path):
+    trace = tb.check(tb.subjects.two_stage(1, 1)).trace
+    trace.save(tmp_path / "bug.json")
+    assert str(tb.Trace.load(tmp_path / "bug.json")) == str(trace)
+    assert str(trace).splitlines()[1].split() == ["main", "writer[0]", "reader[0]"]
+
+
+@pytest.fixture
+def hostile():
+    def successors(state):
+        yield tb.Step(HOSTILE, HOSTILE, thread=0)
+
+    model = tb.Model(
+        "", successors, always={HOSTILE: lambda state: not state}, heuristic={HOSTILE: len}
+    )
+    return model, tb.check(model)
+
+
+def test_a_user_s_text_steers_no_terminal_and_no_page(hostile):
+    model, result = hostile
+    for text in (result, result.trace, tb.audit(model), tb.crosscheck(model)):
+        assert str(text).replace("\n", "").isprintable()
+    for shown in (result, result.trace, tb.draw(model, result)):
+        page = Page(shown._repr_html_())
+        assert "script" not in page.tags and "$" not in shown._repr_html_()
+        assert any('<script>"x"&amp; \\N $a$' in text for text in page.texts)
+
+
+def test_a_user_s_text_stays_inside_its_label(hostile):
+    drawing = tb.draw(*hostile)
+    ElementTree.fromstring(drawing.svg)
+    bare = re.sub(r'"(\\.|[^"\\])*"', "", drawing.dot)
+    assert "script" not in bare and '"' not in bare and "\\\\N" in drawing.dot
+
+
+def test_a_drawing_has_the_graph_and_marks_the_trace(tmp_path):
+    cube = tb.Model(0, lambda n: [(bit, n ^ bit) for bit in (1, 2, 4)], goal=lambda n: n == 7)
+    result = tb.check(cube)
+    lines = tb.draw(cube, result).dot.splitlines()
+    edges, nodes = [x for x in lines if "->" in x], [x for x in lines if re.match(r"  n\d+ \[", x)]
+    assert [len(nodes), len(edges)] == [8, 24]
+    assert [sum("penwidth" in line for line in part) for part in (nodes, edges)] == [4, 3]
+    assert tb.draw(cube, max_states=4).dot.count("dashed") == 3
+    with pytest.raises(tb.UsageError, match="does not fit"):
+        tb.draw(cube, result, max_states=3)
+    with pytest.raises(tb.UsageError, match="saved as"):
+        tb.draw(cube).save(tmp_path / "cube.png")
+
+
+def test_drawing_on_the_command_line(tmp_path):
+    command = [sys.executable, "-m", "tiebreak"]
+    run(*command, "check", "reorder(1,1)", "--save", "bug.json", cwd=tmp_path, status=1)
+    run(*command, "draw", "reorder(1,1)", "bug.json", "--out", "bug.svg", cwd=tmp_path)
+    assert "fails: " in "".join(ElementTree.parse(tmp_path / "bug.svg").getroot().itertext())
+    assert run(*command, "draw", "reorder(1,1)").stdout.startswith("digraph")
