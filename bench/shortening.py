@@ -48,7 +48,8 @@ def reduced() -> Measurement:
             if lengths:
                 ratios.append(max(1, statistics.median(lengths)) / max(1, int(goal["steps"])))
         median, share = statistics.median(ratios), statistics.mean(r <= 1.5 for r in ratios)
-        cost = f"median {1e3 * statistics.median(extra):.1f} ms; {sum(extra) / sum(searching):.1f}x the searches in all"
+        cost = f"median {1e3 * statistics.median(extra):.1f} ms; "
+        cost += f"{sum(extra) / sum(searching):.1f}x the searches in all"
         return [
             Row(
                 f"reduced traces of {len(ratios)} goals, of the shortest",

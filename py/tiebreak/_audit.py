@@ -38,7 +38,8 @@ def audit(
     """Grades each callback "Det", "OrderNonDet" or "NonDet". Print the report.
 
     It runs them again on a sample of states: at once, in another order and on another thread.
-    Python callbacks are also run in fresh processes under other hash seeds, and their source is read.
+    Python callbacks are also run in fresh processes under other hash seeds, and their source is
+    read.
 
     Args:
         seed: Draws the sample; 0 by default.
@@ -113,7 +114,7 @@ def _watch_arguments(model: Model, report: _native.Audit, is_over: Callable[[], 
                     pass
                 if model._codec.encode(state) != encoded:
                     before = repr(model._decode(encoded))
-                    reason = "it changes its state. That is a copy, but the call's later steps see the change"
+                    reason = "it changes its copy of the state, and its later steps see that"
                     witness = {"reason": reason, "state": before, "results": [before, repr(state)]}
                     report.add(json.dumps({"callback": name, "grade": "NonDet", **witness}))
                     break

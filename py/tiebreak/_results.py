@@ -149,7 +149,8 @@ class Result:
 
         def text(lines: list[str], style: str) -> str:
             safe = html.escape("\n".join(lines)).replace("$", "&#36;")
-            return f'<div style="font-family:monospace;white-space:pre-wrap;margin:4px 0;{style}">{safe}</div>'
+            style += ";font-family:monospace;white-space:pre-wrap;margin:4px 0"
+            return f'<div style="{style}">{safe}</div>'
 
         first, last = (
             text([self._first_line()], "font-weight:bold"),

@@ -171,7 +171,8 @@ def check(
         order: "sorted" orders successors by label and encoding.
         minimize: "reduce" shortens the trace within a budget, "canonical" gives the least trace to
             its property, and None leaves it as it was found.
-        minimize_budget: The steps that minimizing may generate. By default, in step with the search.
+        minimize_budget: The steps that minimizing may generate. By default, in step with the
+            search's own.
         progress: A function to call with `Stats` about ten times a second; True or False to show
             or hide a progress line. By default it shows on a terminal and in a notebook.
         cancel: A `threading.Event` or the like. Setting it ends the search as inconclusive.

@@ -2,17 +2,22 @@
 
 import collections
 import html
+import itertools
 import math
+import operator
 import statistics
 import textwrap
 from typing import NamedTuple
 
 MARK = "#e8590c"
 
-_LETTER, _LINE, _MARGIN, _ROW_GAP = 6.7, 14, 16, 64
+_LETTER, _LINE, _MARGIN, _ROW_GAP = 6.7, 14, 16, 76
 _LETTERS_A_LINE, _MAX_LINES, _MAX_LABEL = 24, 4, 28
 _MAX_LABELLED_EDGES = 40
 """In a larger graph, only the trace's steps are labelled."""
+
+
+_Point = tuple[float, float]
 
 
 class Node(NamedTuple):
@@ -39,6 +44,10 @@ class _Box(NamedTuple):
     height: float
     lines: list[str]
 
+    def overlaps(self, other: "_Box") -> bool:
+        is_beside = 2 * abs(self.x - other.x) >= self.width + other.width
+        return not is_beside and 2 * abs(self.y - other.y) < self.height + other.height
+
 
 def _escaped(text: str) -> str:
     return html.escape(text).replace("$", "&#36;")
@@ -53,7 +62,8 @@ def _boxes(nodes: list[Node], edges: list[Edge]) -> dict[int, _Box]:
         if nodes[edge.source].depth < nodes[edge.target].depth:
             parents[edge.target].append(edge.source)
     boxes: dict[int, _Box] = {}
-    top = 0.0
+    longest = min(_MAX_LABEL, max((len(edge.text) for edge in edges), default=0))
+    top, room = 0.0, 1.5 * _LETTER * longest * (len(edges) <= _MAX_LABELLED_EDGES)
     for _, row in sorted(rows.items()):
         row.sort(key=lambda n: statistics.fmean([boxes[p].x for p in parents[n]] or [0]))
         texts = [
@@ -62,7 +72,8 @@ def _boxes(nodes: list[Node], edges: list[Edge]) -> dict[int, _Box]:
             for n in row
         ]
         widths = [_LETTER * max(map(len, lines)) + _MARGIN for lines in texts]
-        gap, height = 3 * _MARGIN, _LINE * max(map(len, texts)) + _MARGIN / 2
+        height = _LINE * max(map(len, texts)) + _MARGIN / 2
+        gap = max(3 * _MARGIN, room - min(widths))
         left = -(sum(widths) + gap * (len(row) - 1)) / 2
         for number, lines, width in zip(row, texts, widths, strict=True):
             boxes[number] = _Box(left + width / 2, top + height / 2, width, height, lines)
@@ -71,7 +82,7 @@ def _boxes(nodes: list[Node], edges: list[Edge]) -> dict[int, _Box]:
     return boxes
 
 
-def _curve(a: _Box, b: _Box, repeat: int) -> list[tuple[float, float]]:
+def _curve(a: _Box, b: _Box, repeat: int) -> list[_Point]:
     """The four points of a Bézier curve. `repeat` counts the earlier edges between the two."""
     bend = 36 + 22 * repeat
     if a.y < b.y:
@@ -86,25 +97,38 @@ def _curve(a: _Box, b: _Box, repeat: int) -> list[tuple[float, float]]:
     return [start, (start[0] + bend, start[1] + 12), (end[0] + bend, end[1] - 12), end]
 
 
-def _arrow(edge: Edge, points: list[tuple[float, float]], *, is_labelled: bool) -> str:
-    colour, look = (MARK, 'stroke-width="2.5"') if edge.is_marked else ("currentColor", "")
-    (x, y), angle = points[3], math.atan2(points[3][1] - points[2][1], points[3][0] - points[2][0])
-    barbs = [
-        (x - 9 * math.cos(angle + turn), y - 9 * math.sin(angle + turn)) for turn in (-0.4, 0.4)
-    ]
+def _label_place(text: str, points: list[_Point], taken: list[_Box]) -> _Box | None:
+    """A free place beside a curve. A label that has none is left to its tooltip."""
+    text = text if len(text) <= _MAX_LABEL else text[: _MAX_LABEL - 1] + "…"
+    width = _LETTER * len(text) + 8
+    for t, side in itertools.product((0.5, 0.3, 0.7, 0.17, 0.83), (1, -1)):
+        weights = (1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t**2 * (1 - t), t**3
+        x, y = (sum(map(operator.mul, weights, axis)) for axis in zip(*points, strict=True))
+        box = _Box(x + side * (width / 2 + 2), y, width, _LINE - 2, [text])
+        if not any(map(box.overlaps, taken)):
+            return box
+    return None
+
+
+def _text(box: _Box) -> str:
+    first = box.y - _LINE * (len(box.lines) - 1) / 2 + 4
+    return "".join(
+        f'<text x="{box.x:.0f}" y="{first + _LINE * at:.0f}">{_escaped(line)}</text>'
+        for at, line in enumerate(box.lines)
+    )
+
+
+def _arrow(edge: Edge, points: list[_Point], label: _Box | None) -> str:
+    colour, width, opacity = (MARK, 2.5, 1) if edge.is_marked else ("currentColor", 1, 0.4)
+    (before_x, before_y), (x, y) = points[2:]
+    angle = math.atan2(y - before_y, x - before_x)
+    barbs = [(x - 9 * math.cos(angle + by), y - 9 * math.sin(angle + by)) for by in (-0.4, 0.4)]
     start, *rest = (f"{x:.0f},{y:.0f}" for x, y in points)
     head = " ".join(f"{x:.1f},{y:.1f}" for x, y in [points[3], *barbs])
-    label = ""
-    if is_labelled:
-        x, y = (
-            sum(w * p[axis] for w, p in zip((1, 3, 3, 1), points, strict=True)) / 8
-            for axis in (0, 1)
-        )
-        text = edge.text if len(edge.text) <= _MAX_LABEL else edge.text[: _MAX_LABEL - 1] + "…"
-        label = f'<text x="{x + 6:.0f}" y="{y:.0f}">{_escaped(text)}</text>'
     return (
-        f'<g fill="{colour}" opacity="{1 if edge.is_marked else 0.55}"><title>{_escaped(edge.text)}</title>'
-        f'<path d="M{start} C{" ".join(rest)}" fill="none" stroke="{colour}" {look}/><polygon points="{head}"/>{label}</g>'
+        f'<g fill="{colour}"><title>{_escaped(edge.text)}</title><g opacity="{opacity}">'
+        f'<path d="M{start} C{" ".join(rest)}" fill="none" stroke="{colour}" '
+        f'stroke-width="{width}"/><polygon points="{head}"/></g>{_text(label) if label else ""}</g>'
     )
 
 
@@ -112,30 +136,30 @@ def _state(node: Node, box: _Box) -> str:
     look = f'stroke="{MARK}" stroke-width="2.5"' if node.is_marked else 'stroke="currentColor"'
     look += ' stroke-dasharray="5 3"' * node.has_more
     fill = f'fill="{MARK}" fill-opacity=".35"' if node.is_end else 'fill="#888" fill-opacity=".15"'
-    first = box.y - _LINE * (len(box.lines) - 1) / 2 + 4
-    lines = "".join(
-        f'<text x="{box.x:.0f}" y="{first + _LINE * at:.0f}">{_escaped(line)}</text>'
-        for at, line in enumerate(box.lines)
-    )
     corner = f'x="{box.x - box.width / 2:.0f}" y="{box.y - box.height / 2:.0f}"'
     size = f'width="{box.width:.0f}" height="{box.height:.0f}" rx="5"'
-    return f'<g text-anchor="middle"><title>{_escaped(node.text)}</title><rect {corner} {size} {fill} {look}/>{lines}</g>'
+    shape = f"<rect {corner} {size} {fill} {look}/>"
+    return f"<g><title>{_escaped(node.text)}</title>{shape}{_text(box)}</g>"
 
 
 def svg(nodes: list[Node], edges: list[Edge]) -> str:
-    boxes, parts = _boxes(nodes, edges), []
+    boxes = _boxes(nodes, edges)
+    taken, arrows = list(boxes.values()), []
     repeats: collections.Counter[tuple[int, int]] = collections.Counter()
-    for edge in sorted(edges, key=lambda edge: edge.is_marked):
+    # The trace's labels choose their places first, and its arrows are drawn last.
+    for edge in sorted(edges, key=lambda edge: not edge.is_marked):
         points = _curve(boxes[edge.source], boxes[edge.target], repeats[edge.source, edge.target])
         repeats[edge.source, edge.target] += 1
         is_labelled = edge.is_marked or len(edges) <= _MAX_LABELLED_EDGES
-        parts.append(_arrow(edge, points, is_labelled=is_labelled))
-    parts += [_state(node, boxes[number]) for number, node in enumerate(nodes)]
-    half = max(abs(box.x) + box.width / 2 for box in boxes.values()) + _MARGIN
-    width = 2 * half + _LETTER * min(_MAX_LABEL, max((len(e.text) for e in edges), default=0)) + 48
-    height = max(box.y + box.height / 2 for box in boxes.values()) + _ROW_GAP
+        label = _label_place(edge.text, points, taken) if is_labelled else None
+        taken += [label] if label else []
+        arrows.append(_arrow(edge, points, label))
+    parts = [*reversed(arrows), *(_state(node, boxes[at]) for at, node in enumerate(nodes))]
+    left = min(box.x - box.width / 2 for box in taken) - _MARGIN
+    width = max(box.x + box.width / 2 for box in taken) + 4 * _MARGIN - left
+    height = max(box.y + box.height / 2 for box in taken) + _ROW_GAP
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="{-half:.0f} -32 {width:.0f} {height:.0f}" '
-        f'width="{width:.0f}" height="{height:.0f}" font-family="monospace" font-size="11" '
-        f'fill="currentColor">{"".join(parts)}</svg>'
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" height="{height:.0f}" '
+        f'viewBox="{left:.0f} -32 {width:.0f} {height:.0f}" font-family="monospace" '
+        f'font-size="11" text-anchor="middle" fill="currentColor">{"".join(parts)}</svg>'
     )

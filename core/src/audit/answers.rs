@@ -92,7 +92,9 @@ impl<'m> Asker<'m> {
         let mut words = vec![0u128; state.len().div_ceil(16)];
         let copy = &mut bytemuck::cast_slice_mut(&mut words)[..state.len()];
         copy.copy_from_slice(state);
-        let answer = self.call(callback, std::hint::black_box(&mut *copy))?;
+        // Once it has escaped, the compiler must allow for a C callback that writes to it.
+        let copy = std::hint::black_box(copy);
+        let answer = self.call(callback, copy)?;
         let copy = std::hint::black_box(copy);
         Ok((answer, (copy != state).then(|| copy.to_vec())))
     }
@@ -157,8 +159,8 @@ impl<'m> Asker<'m> {
 
     /// In hexadecimal if the model cannot describe it.
     pub fn describe(&mut self, state: &[u8]) -> String {
-        let mut text = String::new();
-        if self.caller.describe(&state.to_vec(), &mut text).is_err() {
+        let (copy, mut text) = (state.to_vec(), String::new());
+        if self.caller.describe(&copy, &mut text).is_err() {
             text = hexadecimal(state);
         }
         text
@@ -172,7 +174,7 @@ impl<'m> Asker<'m> {
     pub fn compare(&mut self, first: &Answer, second: &Answer) -> Option<Difference> {
         let place =
             (0..first.len().max(second.len())).find(|&at| first.get(at) != second.get(at))?;
-        let [mut a, mut b] = [first, second].map(|answer| Vec::from_iter(answer));
+        let [mut a, mut b] = [first, second].map(Vec::from_iter);
         a.sort_unstable();
         b.sort_unstable();
         let Some(place) = (0..a.len().max(b.len())).find(|&at| a.get(at) != b.get(at)) else {

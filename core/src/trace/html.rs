@@ -29,9 +29,9 @@ fn cell(tag: &str, span: usize, style: &str, text: &str) -> String {
     format!("<{tag} colspan=\"{span}\" style=\"{CELL};{style}\">{}</{tag}>", escaped(text))
 }
 
-/// Neighbouring columns get distant hues.
+/// Neighbouring columns get distant hues. Red is kept for a failure.
 fn tint(column: usize) -> String {
-    format!("{LANE};background:hsla({},70%,50%,.18)", (210 + 137 * column) % 360)
+    format!("{LANE};background:hsla({},70%,50%,.18)", 30 + (180 + 167 * column) % 270)
 }
 
 impl Trace {
