@@ -49,11 +49,9 @@ endif
 	$(FREE)/bin/python -m pip install --quiet cloudpickle numpy psutil pytest
 	touch $@
 
-# It has a folder of its own so that the two wheels do not rebuild each other's pyo3.
 wheel-free-threaded: $(VENV)/ready $(FREE)/ready
 	rm -f dist/*-cp3*t-*.whl
-	$(VENV)/bin/maturin build --release --locked --out dist --interpreter $(FREE)/bin/python \
-		--target-dir target/free-threaded
+	$(VENV)/bin/maturin build --release --locked --out dist --interpreter $(FREE)/bin/python
 	$(FREE)/bin/python -m pip install --quiet --force-reinstall --no-deps dist/*-cp3*t-*.whl
 
 test: test-rust test-python test-free-threaded

@@ -389,6 +389,9 @@ enum tb_status tb_audit(const struct tb_model *model,
 // The worst of the callbacks' grades; TB_NON_DET for null.
 enum tb_grade tb_audit_report_grade(const struct tb_audit_report *report);
 
+// Whether the audit ran to its end. If not, TB_DET says little.
+bool tb_audit_report_complete(const struct tb_audit_report *report);
+
 // A callback's name, such as "successors", from index 0; null after the last.
 const char *tb_audit_report_callback(const struct tb_audit_report *report, size_t index);
 

@@ -122,3 +122,13 @@ def test_drawing_on_the_command_line(tmp_path):
     run(*command, "draw", "reorder(1,1)", "bug.json", "--out", "bug.svg", cwd=tmp_path)
     assert "fails: " in "".join(ElementTree.parse(tmp_path / "bug.svg").getroot().itertext())
     assert run(*command, "draw", "reorder(1,1)").stdout.startswith("digraph")
+
+
+def test_a_heuristic_that_was_given_as_a_function_is_repeated():
+    def remaining(n):
+        return abs(n - 999)
+
+    model = tb.Model(1, lambda n: [("double", 2 * n), ("less", n - 1)], goal=lambda n: n == 999)
+    first = tb.check(model, heuristic=remaining, max_states=50_000)
+    assert "heuristic=remaining" in str(first).splitlines()[0]
+    assert tb.check(model, **first.options).stats.states == first.stats.states

@@ -171,3 +171,26 @@ def test_a_search_as_a_test():
     with pytest.raises(AssertionError, match="inconclusive: stopped at max_states=9"):
         tb.assert_exhausted(endless, max_states=9)
     assert tb.assert_exhausted(endless, max_states=9, allow_inconclusive=True).reason
+
+
+@pytest.mark.parametrize("name", ["audit", "crosscheck", "optimal_traces", "minimize", "draw"])
+def test_ctrl_c_in_a_callback_ends_each_call_at_once(name):
+    calls = []
+
+    def successors(n):
+        calls.append(n)
+        if len(calls) == stop_at:
+            raise KeyboardInterrupt
+        return [(step, n + step) for step in (1, 2, 3)]
+
+    model, stop_at = tb.Model(0, successors, goal=lambda n: n >= 60), 0
+    trace = tb.check(model, strategy="dfs", minimize=None).trace
+    stop_at = len(calls) + (100 if name == "minimize" else 20)
+    with pytest.raises(KeyboardInterrupt):
+        getattr(tb, name)(model, *[trace] * (name == "minimize"))
+    assert len(calls) <= stop_at + len(trace)
+
+
+def test_an_unfinished_audit_is_not_a_pass():
+    done = tiebreak("audit", EXAMPLES / "dve/bank.dve", "--max-seconds=0", status=3)
+    assert "unfinished" in done.stdout.splitlines()[0]

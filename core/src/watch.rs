@@ -60,6 +60,11 @@ impl Cancel {
         self.0.cancelled.store(true, Relaxed);
     }
 
+    /// Asks the host now, as between searches that may each be too short to.
+    pub(crate) fn poll(&self) -> Option<Reason> {
+        self.is_cancelled().then_some(Reason::Cancelled).or_else(|| self.0.probe.as_ref()?())
+    }
+
     /// Whether [`cancel`](Self::cancel) was called.
     pub fn is_cancelled(&self) -> bool {
         self.0.cancelled.load(Relaxed)

@@ -95,6 +95,19 @@ fn a_good_heuristic_pays_wherever_it_stands_among_bad_ones() {
 }
 
 #[test]
+fn a_perfect_heuristic_leads_nearly_straight_there() {
+    let model = FnModel::new([0i32; 2], |&[x, y]: &[i32; 2], out| {
+        [[x + 1, y], [x - 1, y], [x, y + 1], [x, y - 1]].iter().for_each(|to| _ = out.push("", to));
+    })
+    .goal(|&at| at == [500, 500])
+    .heuristic("manhattan", |&[x, y]| (x.abs_diff(500) + y.abs_diff(500)).into());
+    for seed in 0..5 {
+        // Greedy search stores 3 states for each of 1,000 steps.
+        assert!(check(&model, &Options::new().seed(seed)).unwrap().stats.states < 2 * 3000);
+    }
+}
+
+#[test]
 fn workers_get_different_mixes_and_the_winner_repeats() {
     let model = counters::<5>(12).goal(|&state| state == [7, 3, 9, 1, 6]);
     let options = Options::new().seed(3).workers(3);

@@ -152,8 +152,10 @@ fn removing_other_counterexamples_keeps_the_canonical_one() {
 #[test]
 fn a_reduced_trace_keeps_its_property_never_loses_and_claims_no_more_than_is_true() {
     let mut gains = 0;
-    for (seed, budget) in (0..400).flat_map(|seed| [0, 6, 1000].map(|budget| (seed, budget))) {
+    for (seed, budget) in (0..1500).flat_map(|seed| [0, 6, 1000].map(|budget| (seed, budget))) {
         let (graph, options) = (Graph::random(seed), using(Strategy::Rdfs).seed(seed));
+        let options =
+            options.properties(vec![["good", "crash", "deadlock"][seed as usize % 3].into()]);
         let found = check(&graph.model(), &options.clone().minimize(Minimize::None)).unwrap();
         let reduced = check(&graph.model(), &options.minimize_budget(budget)).unwrap();
         assert_eq!(found.property, reduced.property);
@@ -170,6 +172,20 @@ fn a_reduced_trace_keeps_its_property_never_loses_and_claims_no_more_than_is_tru
         gains += usize::from(short.len() < long.len());
     }
     assert!(gains > 100, "{gains}");
+}
+
+#[test]
+fn a_known_deadlock_does_not_hide_a_nearer_one() {
+    let graph = Graph { edges: vec![(0, 'a', 1, 1), (1, 'a', 1, 2), (0, 'b', 1, 3)], bad: [9, 9] };
+    let model = FnModel::new(0u8, |&n, out| {
+        graph
+            .edges
+            .iter()
+            .filter(|edge| edge.0 == n)
+            .for_each(|edge| _ = out.push(edge.1, &edge.3));
+    });
+    let outcome = check(&model.final_states(|_| false), &using(Strategy::Dfs)).unwrap();
+    assert_eq!((outcome.found_length, outcome.trace.unwrap().len()), (Some(2), 1));
 }
 
 #[test]
@@ -194,7 +210,7 @@ fn optimal_traces_are_all_the_cheapest() {
     assert!(several > 100, "{several}");
 }
 
-/// Threads count up, and the first two must reach 6. The others are noise.
+/// Threads count up, and the first two must reach 12. The others are noise.
 fn noisy<'a>(on_call: impl Fn(&[u8; 8]) + Sync + Send + 'a) -> FnModel<'a, [u8; 8]> {
     FnModel::new([0; 8], move |state: &[u8; 8], out| {
         on_call(state);
@@ -212,7 +228,7 @@ fn noise_is_deleted_and_threads_are_regrouped_where_no_search_is_complete() {
     for seed in 0..10 {
         let outcome = check(&noisy(|_| {}), &using(Strategy::Rdfs).seed(seed)).unwrap();
         let threads: Vec<_> = outcome.trace.unwrap().steps().map(|step| step.thread).collect();
-        assert_eq!((threads.len(), threads.chunk_by(PartialEq::eq).count()), (24, 2));
+        assert_eq!((threads.len(), threads.chunk_by(PartialEq::eq).count()), (24, 2), "{seed}");
         assert_eq!(outcome.minimality, Some(Minimality::Reduced));
     }
 }

@@ -35,6 +35,7 @@ impl From<Grade> for tb_grade {
 /// The report of tb_audit. Threads may share it.
 pub struct tb_audit_report {
     grade: tb_grade,
+    complete: bool,
     callbacks: Vec<(CString, tb_grade)>,
     text: CString,
 }
@@ -61,6 +62,7 @@ pub unsafe extern "C" fn tb_audit(
                 .collect();
             Ok(tb_audit_report {
                 grade: audit.grade.into(),
+                complete: audit.complete,
                 callbacks,
                 text: c_string(audit.to_string()),
             })
@@ -72,6 +74,12 @@ pub unsafe extern "C" fn tb_audit(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tb_audit_report_grade(report: *const tb_audit_report) -> tb_grade {
     get!(report, tb_grade::TB_NON_DET, report.grade)
+}
+
+/// Whether the audit ran to its end. If not, TB_DET says little.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tb_audit_report_complete(report: *const tb_audit_report) -> bool {
+    get!(report, false, report.complete)
 }
 
 /// A callback's name, such as "successors", from index 0; null after the last.

@@ -1,5 +1,7 @@
 //! The engine's errors as exceptions, and exceptions as a callback's errors.
 
+use std::cell::Cell;
+
 use pyo3::create_exception;
 use pyo3::exceptions::{PyException, PyKeyboardInterrupt, PyOSError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
@@ -36,12 +38,20 @@ pub fn to_python(py: Python<'_>, error: Error) -> PyErr {
     }
 }
 
+thread_local! {
+    /// Whether a callback on this thread took a Ctrl-C, which the call around it owes the user.
+    pub static INTERRUPTED: Cell<bool> = const { Cell::new(false) };
+}
+
 /// Runs part of a callback with the interpreter. Ctrl-C inside it is not the model's failure.
 #[inline]
 pub fn in_callback<T>(body: impl FnOnce(Python<'_>) -> PyResult<T>) -> Result<T, CallbackError> {
     Python::attach(|py| {
         body(py).map_err(|error| match error.is_instance_of::<PyKeyboardInterrupt>(py) {
-            true => Interrupt.into(),
+            true => {
+                INTERRUPTED.set(true);
+                Interrupt.into()
+            }
             false => error.into(),
         })
     })

@@ -1,6 +1,7 @@
 //! The calls that examine a model or a trace, and search for nothing new.
 
 use parking_lot::Mutex;
+use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
 use serde_json::json;
 use tiebreak::{Options, Survey};
@@ -58,9 +59,10 @@ pub fn state_graph(
     trace: Option<&Trace>,
     max_states: usize,
 ) -> PyResult<String> {
-    let graph =
-        py.detach(|| tiebreak::state_graph(&*model.0, trace.map(|trace| &trace.0), max_states));
-    Ok(json!(graph.map_err(|error| to_python(py, error))?).to_string())
+    let (graph, interrupted) = Host::run(py, (None, None), |_, _| {
+        tiebreak::state_graph(&*model.0, trace.map(|trace| &trace.0), max_states)
+    })?;
+    if interrupted { Err(PyKeyboardInterrupt::new_err(())) } else { Ok(json!(graph).to_string()) }
 }
 
 /// An audit to which Python adds its own evidence.
@@ -105,6 +107,10 @@ impl Audit {
     fn add(&self, witness: &str) -> PyResult<()> {
         self.report.lock().add(serde_json::from_str(witness).map_err(garbled)?);
         Ok(())
+    }
+
+    fn cut_short(&self, why: &str) {
+        self.report.lock().cut_short(why);
     }
 
     fn note(&self, text: String) {

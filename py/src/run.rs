@@ -11,7 +11,7 @@ use pyo3::prelude::*;
 use serde_json::json;
 use tiebreak::{Cancel, Error, Options, Outcome, Reason, Search, Stats};
 
-use crate::errors::to_python;
+use crate::errors::{INTERRUPTED, to_python};
 use crate::model::Model;
 use crate::trace::Trace;
 
@@ -36,7 +36,7 @@ pub struct Host {
 impl Host {
     /// Runs `wants_stop` unless there is a reason already, and returns the reason.
     fn ask(&self, wants_stop: impl FnOnce(Python<'_>) -> PyResult<bool>) -> Option<Reason> {
-        let known = *self.reason.lock();
+        let known = self.reason.lock().or(INTERRUPTED.get().then_some(Reason::Interrupted));
         let reason = known.or_else(|| {
             Python::attach(|py| match wants_stop(py) {
                 Ok(stop) => stop.then_some(Reason::Cancelled),
@@ -74,6 +74,7 @@ impl Host {
             reason: Mutex::default(),
             raised: Mutex::default(),
         });
+        INTERRUPTED.set(false);
         let probed = host.clone();
         let cancel = Cancel::with_probe(move || probed.probe());
         if host.probe() == Some(Reason::Cancelled) {
@@ -88,7 +89,10 @@ impl Host {
         };
         let result = py.detach(|| search(cancel, &mut report));
         host.raised.lock().take().map_or(Ok(()), Err)?;
-        let interrupted = *host.reason.lock() == Some(Reason::Interrupted);
+        let interrupted = INTERRUPTED.take() || *host.reason.lock() == Some(Reason::Interrupted);
+        if interrupted && matches!(result, Err(Error::Usage(_))) {
+            return Err(PyKeyboardInterrupt::new_err(()));
+        }
         Ok((result.map_err(|error| to_python(py, error))?, interrupted))
     }
 }

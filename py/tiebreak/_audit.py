@@ -67,6 +67,8 @@ def audit(
             _rerun_elsewhere(model, report, lambda: is_over() or time.monotonic() > patience)
         except KeyboardInterrupt:
             interrupted = True
+        if interrupted or is_over():
+            report.cut_short("it was stopped, or ran out of time")
     return unless_interrupted(audit_from(*report.report()), interrupted)
 
 

@@ -55,6 +55,8 @@ class Audit(_Report):
     witnesses: list[Witness]
     states: int
     """How many were tried."""
+    complete: bool
+    """Whether it ran to its end. If not, "Det" says little."""
     notes: list[str]
     """What was left out."""
 
@@ -87,7 +89,10 @@ class Crosscheck(_Report):
         return iter(self.checks)
 
     def __getitem__(self, name: str) -> Check:
-        return {check.name: check for check in self.checks}[name]
+        checks = {check.name: check for check in self.checks}
+        if name not in checks:
+            raise KeyError(f"no check is called {name!r}: choose from {', '.join(checks)}")
+        return checks[name]
 
 
 def crosscheck_from(report: str, text: str) -> Crosscheck:

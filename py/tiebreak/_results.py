@@ -30,6 +30,12 @@ def printable(text: str) -> str:
     return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
 
 
+def _as_code(value: object) -> str:
+    """An option's value as it would be typed. A function has only its name."""
+    name = getattr(value, "__name__", "")
+    return repr(value) if not callable(value) else name if name.isidentifier() else "..."
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
@@ -114,7 +120,9 @@ class Result:
     def _first_line(self, repeat: str | None = None) -> str:
         if self.seed is None:
             return self._headline()
-        arguments = ", ".join(f"{name}={value!r}" for name, value in self._departures().items())
+        arguments = ", ".join(
+            f"{name}={_as_code(value)}" for name, value in self._departures().items()
+        )
         repeat = repeat or f"tb.check(model, {arguments})"
         return f"{self._headline()}; seed {self.seed}; repeat with: {repeat}"
 
@@ -131,7 +139,7 @@ class Result:
         if self.strategy is not None:
             team = f" shared by {self.workers} workers" if shared else ""
             member = self.member_options or {}
-            guide = f" with {member['heuristic']!r}" if "heuristic" in member else ""
+            guide = f" with {_as_code(member['heuristic'])}" if "heuristic" in member else ""
             finder = f" ({self.member}{guide})" if self.member else ""
             lines += [f"{self.strategy}{finder}{team}: {self.stats}"]
         if self.workers > 1 and not shared:

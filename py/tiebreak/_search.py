@@ -85,7 +85,9 @@ def trace_of(model: BaseModel, trace: _native.Trace | None) -> Trace | None:
 
 
 def saved_trace(trace: Trace | Result | str | os.PathLike[str]) -> Trace:
-    if isinstance(trace, Result) and trace.trace is not None:
+    if isinstance(trace, Result):
+        if trace.trace is None:
+            raise UsageError(f"the result is {trace.verdict}, so it has no trace")
         return trace.trace
     if not isinstance(trace, (Trace, str, os.PathLike)):
         raise TypeError(f"expected a trace or the path of a saved one, not {trace!r}")
@@ -183,10 +185,12 @@ def check(
         Interrupted: Ctrl-C. The error has the partial result.
     """
     model = current(model)
-    if callable(heuristic):
+    function = heuristic if callable(heuristic) else None
+    if function is not None:
         if not isinstance(model, Model):
             raise TypeError("only a tb.Model takes a function as its heuristic: give a name")
-        model, heuristic = model._guided_by(heuristic), None
+        model = model._guided_by(function)
+        [heuristic] = model._heuristics
     settings = settings_from(locals())
     cancelled = test_of(cancel)
     with engine_of(model) as engine, reporter(progress) as report:
@@ -197,7 +201,11 @@ def check(
             outcome, trace, interrupted = race(model, *arguments)
         else:
             outcome, trace, interrupted = _native.check(*arguments)
-    return unless_interrupted(result_from(outcome, trace_of(model, trace)), interrupted)
+    result = result_from(outcome, trace_of(model, trace))
+    for options in (result.options, result.member_options or {}):
+        if function is not None and "heuristic" in options:
+            options["heuristic"] = function
+    return unless_interrupted(result, interrupted)
 
 
 def explore(

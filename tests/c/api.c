@@ -400,6 +400,7 @@ static void test_auditing(void) {
   def.goal = counts_calls, def.threads = one_thread, def.heuristics = NULL, def.heuristic_count = 0;
   OK(tb_audit(model = model_of(def), NULL, &report, NULL));
   CHECK(tb_audit_report_grade(report) == TB_NON_DET && !tb_audit_report_callback(report, 5));
+  CHECK(tb_audit_report_complete(report));
   SAME(tb_audit_report_callback(report, 1), "successors");
   SAME(tb_audit_report_callback(report, 2), "property goal");
   CHECK(tb_audit_report_callback_grade(report, 1) == TB_DET);

@@ -48,6 +48,7 @@ impl<'m> Auditor<'m> {
             callbacks,
             witnesses: Vec::new(),
             states: 0,
+            complete: true,
             notes: Vec::new(),
         };
         let all = Vec::from_iter(0..declaration.properties.len());
@@ -266,9 +267,7 @@ pub fn audit(model: &dyn Model, options: &Options) -> Result<(Audit, Survey), Er
     }
     match ending {
         Ok(()) => {}
-        Err(Fault::Stopped(reason)) => {
-            report.notes.push(format!("the audit is unfinished: {}", reason.explain(options)))
-        }
+        Err(Fault::Stopped(reason)) => report.cut_short(&reason.explain(options)),
         Err(Fault::Failed(mut error)) => {
             let mut asker = Auditor::new(model, &watch)?.asker;
             if let Some(state) = survey.states().last() {

@@ -57,11 +57,20 @@ pub struct Audit {
     pub witnesses: Vec<Witness>,
     /// How many states were tried.
     pub states: usize,
+    /// Whether it ran to its end. If not, `Det` says little.
+    pub complete: bool,
     /// What was left out.
     pub notes: Vec<String>,
 }
 
 impl Audit {
+    /// Says that it was stopped, and why.
+    pub fn cut_short(&mut self, why: &str) {
+        if std::mem::take(&mut self.complete) {
+            self.notes.push(format!("the audit is unfinished: {why}"));
+        }
+    }
+
     /// Adds evidence from elsewhere, and lowers the grades to match.
     pub fn add(&mut self, witness: Witness) {
         self.grade = self.grade.max(witness.grade);
@@ -78,6 +87,7 @@ impl Audit {
 impl fmt::Display for Audit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let meaning = match self.grade {
+            Grade::Det if !self.complete => "so far, but the audit is unfinished",
             Grade::Det => "no callback was seen to vary",
             Grade::OrderNonDet => "verdicts hold, but seeds repeat only under order=sorted",
             Grade::NonDet => "a callback is not a function of the state",

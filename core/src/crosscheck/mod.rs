@@ -6,6 +6,7 @@ mod estimates;
 mod optimality;
 mod variant;
 
+use std::cell::Cell;
 use std::fmt;
 use std::time::Instant;
 
@@ -129,6 +130,8 @@ struct Bench<'m> {
     /// The heuristic that claims to bound the cost, if any, with its place in the declaration.
     heuristic: Option<(usize, &'m crate::Heuristic)>,
     began: Instant,
+    /// Why the user wants no more checks.
+    stopped: Cell<Option<Reason>>,
 }
 
 impl Bench<'_> {
@@ -141,7 +144,17 @@ impl Bench<'_> {
     }
 
     fn explain(&self, reason: Reason) -> String {
+        if matches!(reason, Reason::Cancelled | Reason::Interrupted) {
+            self.stopped.set(Some(reason));
+        }
         reason.explain(&self.options)
+    }
+
+    fn why_stopped(&self) -> Option<String> {
+        self.stopped
+            .get()
+            .or_else(|| self.options.cancel.as_ref()?.poll())
+            .map(|why| self.explain(why))
     }
 
     /// The outcome, or why there is no verdict.
@@ -150,6 +163,9 @@ impl Bench<'_> {
         model: &dyn Model,
         options: &Options,
     ) -> Result<Result<Outcome, String>, Error> {
+        if let Some(why) = self.why_stopped() {
+            return Ok(Err(why));
+        }
         let outcome = crate::check(model, options)?;
         Ok(outcome.reason.map_or(Ok(outcome), |reason| Err(self.explain(reason))))
     }
@@ -159,6 +175,9 @@ impl Bench<'_> {
         &self,
         mut work: impl FnMut(&mut Atlas) -> Result<T, Fault>,
     ) -> Result<Result<T, String>, Error> {
+        if let Some(why) = self.why_stopped() {
+            return Ok(Err(why));
+        }
         let (mut caller, account) = (
             Caller::aimed(self.model, &self.plan.checked)?,
             Budget::new(self.options.max_memory).account(),
@@ -228,6 +247,7 @@ pub fn crosscheck(model: &dyn Model, options: &Options) -> Result<Crosscheck, Er
         plan,
         heuristic,
         began: Instant::now(),
+        stopped: Cell::new(None),
     };
     type Run = fn(&Bench) -> Result<Finding, Error>;
     let all: [(&str, Run); 9] = [

@@ -13,7 +13,7 @@ use super::trial::{End, Trial};
 use crate::memory::{Budget, Packed};
 use crate::model::{Caller, Fault};
 use crate::options::Plan;
-use crate::shorten::{Counterexample, GRACE};
+use crate::shorten::{Counterexample, GRACE, Work};
 use crate::trace::confirm;
 use crate::watch::{Signals, Watch};
 use crate::{
@@ -230,7 +230,7 @@ impl<'m> Search<'m> {
             self.model,
             caller,
             options,
-            Counterexample::work_after(stats.transitions),
+            Work::after_search(stats.transitions),
             &watch,
         )?;
         Ok((trace, found, length))

@@ -64,6 +64,23 @@ fn try_schedule(
     Ok(false)
 }
 
+pub(super) fn threads_by_last_step(path: &[Edge]) -> Vec<u32> {
+    let mut seen = BTreeSet::new();
+    let mut threads: Vec<_> =
+        path.iter().rev().filter_map(Edge::thread).filter(|&thread| seen.insert(thread)).collect();
+    threads.reverse();
+    threads
+}
+
+pub(super) fn delete_thread(
+    reducer: &mut Reducer,
+    atlas: &mut Atlas,
+    thread: u32,
+) -> Result<(), Fault> {
+    let steps = reducer.path.iter().filter(|edge| edge.thread() == Some(thread)).count();
+    delete_runs(reducer, atlas, Some(thread), steps.max(1)).map(drop)
+}
+
 /// Deletes runs of one thread's steps, and runs of any steps, until no such deletion is left.
 pub(super) fn delete(reducer: &mut Reducer, atlas: &mut Atlas) -> Result<(), Fault> {
     loop {

@@ -13,6 +13,7 @@ use std::time::Duration;
 
 pub use self::optimal::{OptimalTraces, optimal_traces};
 use self::reduce::Reducer;
+pub(crate) use self::reduce::Work;
 use crate::atlas::Atlas;
 use crate::memory::{Account, Budget, Packed};
 use crate::model::{Caller, Fault};
@@ -21,13 +22,6 @@ use crate::watch::Watch;
 use crate::{
     Cancel, Error, Minimize, Model, Options, Order, Outcome, Property, Reason, Trace, trace,
 };
-
-/// A reduction's work, in steps generated: a base, a multiple of the search's own up to a limit,
-/// and a share of the search's own. A step costs about three times as much here as there.
-const BASE_WORK: u64 = 10_000;
-const EXTRA_FOR_A_STEP: u64 = 8;
-const MAX_EXTRA_WORK: u64 = 100_000;
-const SEARCH_STEPS_FOR_A_STEP: u64 = 8;
 
 /// The work for a trace that a user hands in, besides a multiple of that of its replay.
 const OWN_WORK: u64 = 400_000;
@@ -74,20 +68,13 @@ impl Counterexample {
         self.states.len() - usize::from(self.property.kind != crate::PropertyKind::Failure)
     }
 
-    /// The work that it may take to reduce what a search of this many transitions found.
-    pub fn work_after(transitions: u64) -> u64 {
-        BASE_WORK
-            + transitions.saturating_mul(EXTRA_FOR_A_STEP).min(MAX_EXTRA_WORK)
-            + transitions / SEARCH_STEPS_FOR_A_STEP
-    }
-
     /// Shortens it as `options` ask, with `work` unless they give a budget, and replays it.
     pub fn finish(
         &mut self,
         model: &dyn Model,
         caller: &mut Caller,
         options: &Options,
-        work: u64,
+        work: Work,
         watch: &Watch,
     ) -> Result<Trace, Fault> {
         let mut trace = Err(Reason::Cancelled.into());
@@ -107,7 +94,7 @@ impl Counterexample {
     }
 
     /// Whatever goes wrong, it keeps a counterexample.
-    fn shorten(&mut self, caller: &mut Caller, options: &Options, work: u64, watch: &Watch) {
+    fn shorten(&mut self, caller: &mut Caller, options: &Options, work: Work, watch: &Watch) {
         let wanted = options.minimize.unwrap_or(Minimize::Reduce);
         if wanted == Minimize::None {
             return;
@@ -132,7 +119,7 @@ impl Counterexample {
         &mut self,
         caller: &mut Caller,
         options: &Options,
-        work: u64,
+        work: Work,
         (watch, account): (&Watch, &Account),
     ) -> Result<(), Fault> {
         let mut atlas = Atlas::new(caller, vec![self.property.clone()], watch, account)?;
@@ -141,14 +128,16 @@ impl Counterexample {
         // If the path does not repeat, the replay will say where.
         let Some(path) = atlas.path_through(&self.states)? else { return Ok(()) };
         let mut reducer = Reducer::new(path, self.minimality == Minimality::Shortest);
-        let ending = reducer.run(&mut atlas, options.minimize_budget.unwrap_or(work));
+        let ending = reducer.run(&mut atlas, options.minimize_budget.map_or(work, Work::exactly));
         self.states = atlas.states_of(&reducer.path)?;
         self.minimality =
             if reducer.is_shortest { Minimality::Shortest } else { Minimality::Reduced };
         ending?;
         if options.minimize == Some(Minimize::Canonical) {
             atlas.allow(
-                atlas.work().saturating_add(options.minimize_budget.unwrap_or(work + AMPLE_WORK)),
+                atlas
+                    .work()
+                    .saturating_add(options.minimize_budget.unwrap_or(work.most + AMPLE_WORK)),
             );
             let least = canonical::least_path(&mut atlas)?;
             if options.max_depth.is_some_and(|limit| crate::atlas::Length::of(&least).steps > limit)
@@ -201,7 +190,7 @@ pub fn minimize(model: &dyn Model, trace: &Trace, options: &Options) -> Result<O
     };
     let Ok(states) = trace.copy_states() else { return Ok(unchanged) };
     let mut found = Counterexample::new(states, property.clone(), Minimality::AsFound);
-    let work = OWN_WORK + 4 * replayed.stats.transitions;
+    let work = Work::exactly(OWN_WORK + 4 * replayed.stats.transitions);
     match found.finish(model, &mut caller, options, work, &watch) {
         Ok(trace) => Ok(Outcome {
             trace: Some(trace),

@@ -22,6 +22,7 @@ struct Levels {
     level: Vec<Node>,
     /// The first depth from which no shorter path can end.
     max_depth: u64,
+    is_deadlock: bool,
 }
 
 impl Levels {
@@ -30,7 +31,7 @@ impl Levels {
         let is_deadlock =
             best.last().is_some_and(|end| atlas.property(end).kind == PropertyKind::Deadlock);
         let max_depth = Length::of(best).steps.saturating_sub((!is_deadlock).into());
-        Self { tree: Tree::new(atlas), depth: 0, level: vec![START], max_depth }
+        Self { tree: Tree::new(atlas), depth: 0, level: vec![START], max_depth, is_deadlock }
     }
 
     /// Moves on a level, and tells `see` of each new edge and the node that it leaves. Says
@@ -47,7 +48,9 @@ impl Levels {
                 let to = atlas.edge(index).to;
                 if !self.tree.has(to) {
                     self.tree.attach(to, node, index)?;
-                    violates(atlas, to).map_or(Ok(()), |end| self.tree.attach(END, to, end))?;
+                    // A known deadlock must wait, since this level may hold one that is not known.
+                    let end = violates(atlas, to).filter(|_| !self.is_deadlock);
+                    end.map_or(Ok(()), |end| self.tree.attach(END, to, end))?;
                     if self.tree.has(END) {
                         return Ok(false);
                     }

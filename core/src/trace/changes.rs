@@ -47,6 +47,12 @@ fn opened(value: &str) -> Option<(&str, &str)> {
     Some((&value[..=at], value[at + 1..].strip_suffix([')', ']', '}'])?)).filter(|_| is_head)
 }
 
+/// A name without its quotes, if it cannot then be taken for a number.
+fn bare(name: &str) -> &str {
+    let inside = name.trim_matches(['\'', '"']);
+    if inside.starts_with(char::is_alphabetic) { inside } else { name }
+}
+
 /// `None` if the two lists differ in shape.
 fn of_items(
     path: &str,
@@ -61,7 +67,7 @@ fn of_items(
         changes.extend(match (named(old), named(new)) {
             (Some(old), Some(new)) if old.0 == new.0 => {
                 let name = match path {
-                    "" => new.0.trim_matches(['\'', '"']).into(),
+                    "" => bare(new.0).into(),
                     _ if is_map => format!("{path}[{}]", new.0),
                     _ => format!("{path}.{}", new.0),
                 };
@@ -140,6 +146,7 @@ mod tests {
             ("val=0 ver=0 pc=[0, 1]", "val=1 ver=0 pc=[0, 2]", "val=1, pc[1]=2"),
             ("a=0, b=1", "a=0, b=2", "b=2"),
             ("a=0, t.x=1, b=1", "a=0, b=2, u.y=3", "b=2, u.y=3"),
+            ("{1: 0, '1': 0}", "{1: 0, '1': 1}", "'1'=1"),
             ("S { a: 1, b: [0, 0] }", "S { a: 1, b: [0, 7] }", "b[1]=7"),
             ("Req(n=1)", "Ack(n=1)", "Ack(n=1)"),
             ("the door is shut", "the door is open", "the door is open"),

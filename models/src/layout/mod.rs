@@ -41,12 +41,6 @@ impl Field {
         u64::MAX.checked_shr(64 - self.bits as u32).unwrap_or(0)
     }
 
-    /// Every value that reading it can give, whatever the bytes.
-    pub fn capacity(self) -> Range {
-        let max = self.base.checked_add_unsigned(self.mask());
-        max.map_or(Range::ANY, |max| Range::new(self.base, max))
-    }
-
     /// The bytes that hold an element, and where in them it starts.
     fn locate(self, index: usize) -> (std::ops::Range<usize>, usize) {
         let bit = self.first_bit + index * self.bits;

@@ -7,6 +7,7 @@ use cranelift_codegen::ir::{AliasRegion, InstBuilder, MemFlags, Type, Value};
 use super::frame;
 use super::writer::Writer;
 use crate::layout::Field;
+use crate::program::Range;
 
 /// A longer state is copied by a call.
 const MAX_INLINE_COPY: usize = 128;
@@ -37,6 +38,14 @@ struct Unit {
     offset: i32,
     /// Where in the unit the value starts.
     shift: Value,
+}
+
+impl Field {
+    /// Every value that reading it can give, whatever the bytes.
+    pub(super) fn capacity(self) -> Range {
+        let max = self.base.checked_add_unsigned(self.mask());
+        max.map_or(Range::ANY, |max| Range::new(self.base, max))
+    }
 }
 
 impl Writer<'_> {

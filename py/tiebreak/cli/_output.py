@@ -74,4 +74,5 @@ def answer(outcome: Any, arguments: argparse.Namespace) -> Answer:
         return Answer(status, "\n\n".join(map(str, [outcome, *outcome])))
     word = outcome.grade if arguments.command == "audit" else outcome.status
     status = {"Det": PASSED, "passed": PASSED, "skipped": INCONCLUSIVE}.get(word, FOUND)
+    status = status or (PASSED if getattr(outcome, "complete", True) else INCONCLUSIVE)
     return Answer(status, _fields(outcome) if arguments.json else str(outcome))

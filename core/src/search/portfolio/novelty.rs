@@ -43,6 +43,7 @@ pub(crate) struct Novelty {
     changes: Vec<u64>,
     table: Vec<u64>,
     size: u32,
+    best: f64,
     /// How many times a row has gained bits.
     entries: usize,
     lease: Lease,
@@ -83,6 +84,7 @@ impl Novelty {
             changes: Vec::with_capacity(MAX_CHANGES),
             table: Vec::new(),
             size: 0,
+            best: f64::INFINITY,
             entries: 0,
             lease: account.lease(),
         };
@@ -145,7 +147,9 @@ impl Novelty {
             self.grow()?;
         }
         let (signature, salt) = (self.compare(state), scramble((estimate + 0.0).to_bits()));
-        let (mut new_value, mut new_pair) = (false, false);
+        // A new best estimate is novel for certain, and no collision should lose it.
+        let (mut new_value, mut new_pair) = (estimate < self.best, estimate < self.best);
+        self.best = self.best.min(estimate);
         for &change in &self.changes {
             let first = (change.wrapping_add(salt) >> (64 - self.size)) as usize;
             let row = &mut self.table[first..first + SIGNATURE_WORDS];
