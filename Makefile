@@ -13,6 +13,8 @@ export BEEM_PROMELA ?= ../shared/peers/beem-promela
 FREE_PYTHON ?= $(shell for name in python3.14t python3.15t; do \
 	$$name -c 'import sys; print(sys.executable)' 2>/dev/null && break; done)
 
+HEADER := cargo run --locked --quiet --package tiebreak-header --config profile.dev.opt-level=0
+
 .PHONY: demo library wheel wheel-free-threaded test test-rust test-python test-free-threaded \
 	beem fuzz lint header bench clean
 .NOTPARALLEL:
@@ -58,8 +60,8 @@ test: test-rust test-python test-free-threaded
 
 test-rust:
 	cargo test --locked --package tiebreak --package tiebreak-models
-	cargo test --locked --package tiebreak --features portable --lib --test budgets --test shared
-	cargo test --locked --package tiebreak-models --features portable --test fallback
+	cargo test --locked --package tiebreak --package tiebreak-models --features portable \
+		--lib --test budgets --test shared --test fallback
 
 test-python: library wheel
 	TIEBREAK_PREFIX=$(PREFIX) $(VENV)/bin/python -m pytest
@@ -92,12 +94,12 @@ lint: wheel
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy --strict py/tiebreak
 	$(VENV)/bin/python -m mypy.stubtest tiebreak._native
-	cargo run --locked --quiet --package tiebreak-header | diff include/tiebreak.h - \
+	$(HEADER) | diff include/tiebreak.h - \
 		|| { echo "include/tiebreak.h is out of date: run make header"; exit 1; }
 
 header:
 	mkdir -p build
-	cargo run --locked --quiet --package tiebreak-header > build/tiebreak.h
+	$(HEADER) > build/tiebreak.h
 	mv build/tiebreak.h include/tiebreak.h
 
 bench: library wheel

@@ -220,6 +220,7 @@ def test_a_bug_that_was_found_in_time_outlives_the_deadline():
     assert tb.check(model, workers=2, max_seconds=2.5).verdict == "found"
 
 
+@in_processes
 def test_ctrl_c_during_the_callers_replay_keeps_the_account():
     def interrupt(in_caller):
         if in_caller:
