@@ -18,6 +18,9 @@ use crate::program::{Effect, LocationKind, Rendezvous, Target};
 /// A continuation's answer when the step is blocked.
 const DISABLED: i64 = 1;
 
+/// How much of a continuation is written again after each edge that leads to it, in nodes.
+const INLINE_SIZE: usize = 160;
+
 /// The function that runs a thread's transient locations.
 pub(super) struct Continuation {
     pub function: FuncId,
@@ -147,8 +150,9 @@ impl Writer<'_> {
         let next = self.begin_successor();
         self.take(id, next, View::Changed(next, Default::default()), ended);
         if let Some(continuation) = continuation {
-            let answer = self.call(continuation.function, next, self.argument);
-            self.jump_when(answer, IntCC::Equal, DISABLED, ended);
+            let (kept, mut room) = (self.block(), INLINE_SIZE);
+            self.continue_inline(id, next, continuation, &mut room, [kept, ended]);
+            self.enter(kept);
         }
         self.keep_successor(id);
         self.fall_into(ended);
@@ -159,6 +163,40 @@ impl Writer<'_> {
             self.jump_if(more, again);
         }
         self.jump(done);
+    }
+
+    /// Goes on after an edge, in place while there is room, since a call costs more than the little
+    /// local work that usually follows. It ends in one of the two blocks.
+    fn continue_inline(
+        &mut self,
+        last: EdgeId,
+        next: Value,
+        continuation: &Continuation,
+        room: &mut usize,
+        [kept, disabled]: [Block; 2],
+    ) {
+        let code = self.code;
+        if let Target::Goto(to) | Target::Call { entry: to, .. } = code.edge(last).target {
+            if !code.kind(last.thread, to).continues() {
+                return self.jump(kept);
+            }
+            let needed = code.edges_at(last.thread, to).map(|id| size(code.edge(id))).sum();
+            if let Some(left) = room.checked_sub(needed) {
+                *room = left;
+                self.burn_fuel();
+                for id in code.edges_at(last.thread, to) {
+                    let otherwise = self.block();
+                    self.jump_unless(&code.edge(id).guard, true, otherwise, &View::New(next));
+                    self.take(id, next, View::New(next), disabled);
+                    self.continue_inline(id, next, continuation, room, [kept, disabled]);
+                    self.enter(otherwise);
+                }
+                return self.jump(disabled);
+            }
+        }
+        let answer = self.call(continuation.function, next, self.argument);
+        self.jump_when(answer, IntCC::Equal, DISABLED, disabled);
+        self.jump(kept);
     }
 
     /// The whole function of a [`Continuation`]. Its state is the successor.

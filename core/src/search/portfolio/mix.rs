@@ -20,7 +20,7 @@ const MEMBERS: [(Strategy, f64); 6] = [
 
 /// The shares of `gds` with the first heuristic, and of `rgds` with each.
 const FIXED_GREEDY: f64 = 7.0;
-const RANDOM_GREEDY: f64 = 8.0;
+const RANDOM_GREEDY: f64 = 14.0;
 
 /// The share of plain `rgds` if the user names a heuristic, and so trusts it.
 const NAMED: f64 = 160.0;
