@@ -314,8 +314,13 @@ impl<F: Frontier, P: Paths> Searcher for StoredSearch<F, P> {
             false => self.gather_initial_states(examiner),
         };
         if !self.parents.is_empty() {
-            let focus = self.focus;
-            self.absorb(examiner, stats).or_else(|halt| self.hold(halt, examiner))?;
+            let (focus, earlier) = (self.focus, stats.states);
+            let absorbed = self.absorb(examiner, stats);
+            // Another worker may fill the store and stop this one, whose batch is stored all the same.
+            if matches!(absorbed, Err(Halt::Stopped(Reason::MaxStates))) {
+                stats.states = earlier + self.receipt.fresh.len() as u64;
+            }
+            absorbed.or_else(|halt| self.hold(halt, examiner))?;
             self.focus = focus;
         }
         ending.or_else(|halt| self.hold(halt, examiner))
