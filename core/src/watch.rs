@@ -158,9 +158,7 @@ impl Watch {
     }
 
     pub fn for_options(options: &Options) -> Self {
-        let time =
-            options.max_seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-        Self::until(options.cancel.clone().unwrap_or_default(), time)
+        Self::until(options.cancel.clone().unwrap_or_default(), options.time_limit())
     }
 
     /// Runs `work` on another thread, if there is one to be had, and polls the host meanwhile.

@@ -5,6 +5,8 @@ mod guides;
 mod plan;
 mod text;
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 pub(crate) use commands::Command;
@@ -230,6 +232,11 @@ impl Options {
     /// All options at their defaults.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// `max_seconds`, unless it is too long to matter.
+    pub(crate) fn time_limit(&self) -> Option<Duration> {
+        self.max_seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
     }
 
     /// Stops the search when `cancel` says so.

@@ -162,7 +162,7 @@ impl<'m> Search<'m> {
         if self.is_finished() {
             return;
         }
-        let limit = self.plan.options.max_seconds.and_then(|s| Duration::try_from_secs_f64(s).ok());
+        let limit = self.plan.options.time_limit();
         self.signals.resume(limit.map(|limit| limit.saturating_sub(self.spent)));
         let began = Instant::now();
         let mut next_report = began + PROGRESS_INTERVAL;
@@ -221,9 +221,8 @@ impl<'m> Search<'m> {
         let is_shortest = self.plan.strategy == Strategy::Bfs && stats.dropped == 0;
         let minimality = if is_shortest { Minimality::Shortest } else { Minimality::AsFound };
         let mut found = Counterexample::new(path, property.clone(), minimality);
-        let limit =
-            options.max_seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-        let time_left = limit.map(|limit| limit.saturating_sub(self.spent).max(GRACE));
+        let time_left =
+            options.time_limit().map(|limit| limit.saturating_sub(self.spent).max(GRACE));
         let (length, watch) =
             (found.len(), Watch::until(options.cancel.clone().unwrap_or_default(), time_left));
         let trace = found.finish(

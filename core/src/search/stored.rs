@@ -19,9 +19,17 @@ use crate::{Arrival, Property, PropertyKind, Reason, Stats, Successors};
 /// Stands in the frontier for a failing step that a costed search has yet to prove cheapest.
 const FAILING_STEP: Node = NO_NODE;
 
-const MAX_BATCH_PARENTS: usize = 64;
+pub(super) const MAX_BATCH_PARENTS: usize = 64;
 const MAX_BATCH_STEPS: usize = WINDOW - 16;
 const MAX_BATCH_BYTES: usize = 16 << 10;
+
+/// Whether a batch with the successors of this many parents should take no more.
+#[inline(always)]
+pub(super) fn is_full(batch: &Successors, parents: usize, room: usize) -> bool {
+    batch.len() >= room.min(MAX_BATCH_STEPS)
+        || batch.bytes().len() >= MAX_BATCH_BYTES
+        || parents == MAX_BATCH_PARENTS
+}
 
 /// A node whose successors are in the batch.
 #[derive(Clone, Copy)]
@@ -116,10 +124,7 @@ impl<F: Frontier, P: Paths> StoredSearch<F, P> {
                 self.expand(node, examiner)?;
             }
             // Popping early would leave a bounded frontier emptier than it should be.
-            let full = self.queue_bound.is_some()
-                || self.batch.len() >= room.min(MAX_BATCH_STEPS)
-                || self.batch.bytes().len() >= MAX_BATCH_BYTES
-                || self.parents.len() == MAX_BATCH_PARENTS;
+            let full = self.queue_bound.is_some() || is_full(&self.batch, self.parents.len(), room);
             match if full { None } else { self.frontier.pop_early() } {
                 Some(next) => node = next,
                 None => return Ok(()),

@@ -7,7 +7,7 @@ use super::printable;
 use super::{Contents, Trace, TraceStep};
 use crate::memory::Account;
 use crate::model::{Caller, Fault};
-use crate::watch::{Signals, Watch};
+use crate::watch::Watch;
 use crate::{Cancel, Error, Model, Options, Outcome, Property, Reason, Stats};
 
 /// Runs `trace` on `model` again. Steps are matched by label, thread and described state, so the
@@ -52,7 +52,7 @@ fn run(
         return Err(Error::unknown(kind.name(), name, alike.map(|known| &*known.name)));
     }
     let mut caller = Caller::new(model)?;
-    let watch = Watch::new(&Signals::new(cancel.unwrap_or_default()));
+    let watch = Watch::until(cancel.unwrap_or_default(), None);
     let mut matcher = Matcher {
         replayer: Replayer::new(&mut caller, &watch),
         saved,

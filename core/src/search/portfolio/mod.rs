@@ -23,16 +23,14 @@ use super::examiner::{Examiner, Expansion};
 use super::memos::Memos;
 use super::paths::NO_NODE;
 use super::priorities::names_a_thread;
+use super::stored::{self, MAX_BATCH_PARENTS};
 use super::{Halt, Searcher};
 use crate::frontier::Node;
 use crate::memory::{Account, Lease, Packed};
 use crate::options::Plan;
 use crate::random::Random;
-use crate::store::{self, NO_GUESS, Receipt, Store, WINDOW};
+use crate::store::{self, NO_GUESS, Receipt, Store};
 use crate::{Arrival, Options, Reason, Stats, Successors};
-
-const MAX_BATCH_PARENTS: usize = 64;
-const MAX_BATCH_BYTES: usize = 16 << 10;
 
 /// How many times its work a member pays for a state that is closed already, or is not novel.
 const REPEATED_PRICE: usize = 3;
@@ -120,9 +118,7 @@ impl Portfolio {
         }
         loop {
             self.expand(node, examiner)?;
-            let is_full = self.batch.len() >= room.min(WINDOW - 16)
-                || self.batch.bytes().len() >= MAX_BATCH_BYTES
-                || self.parents.len() == MAX_BATCH_PARENTS
+            let is_full = stored::is_full(&self.batch, self.parents.len(), room)
                 || self.turns.would_end(self.parents.len() + self.batch.len());
             match if batches && !is_full { self.graph.oldest_open() } else { None } {
                 Some(next) => node = next,
