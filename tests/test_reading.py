@@ -14,7 +14,7 @@ import pytest
 from conftest import EXAMPLES, python
 
 import tiebreak as tb
-from tiebreak._tools.determinism import Finding, Reading, machine, read
+from tiebreak._models.determinism import Finding, Reading, machine, read
 
 PRELUDE = """\
 import collections, copy, dataclasses, datetime, enum, functools, glob, heapq, itertools, math
@@ -770,7 +770,7 @@ def test_notebook_cells():
     pytest.importorskip("IPython")
     script = """
         from IPython.core.interactiveshell import InteractiveShell
-        from tiebreak._tools.determinism import read
+        from tiebreak._models.determinism import read
         shell = InteractiveShell.instance()
         shell.run_cell("import time\\ndef helper():\\n    return time.time()", store_history=True)
         shell.run_cell("%env A=1\\nf, g = lambda s: helper(), lambda s: s", store_history=True)

@@ -13,6 +13,7 @@ use tiebreak::{Arrival, CallbackResult, Declaration, StepKind, Successors, Threa
 
 use crate::codec::{Classes, Codec, decode, describe, encode};
 use crate::errors::in_callback;
+use crate::set_order::test_set_order;
 use crate::step::{Fail, Step, Taken};
 use crate::view::add_thread;
 
@@ -63,6 +64,7 @@ impl tiebreak::Model for PythonModel {
             scratch: Vec::new(),
             last: None,
             last_bytes: Vec::new(),
+            order_tests: 0,
         }))
     }
 
@@ -79,6 +81,7 @@ struct PythonWorker<'m> {
     /// and its estimate come next.
     last: Option<Py<PyAny>>,
     last_bytes: Vec<u8>,
+    order_tests: usize,
 }
 
 /// As `call1`, which under the stable ABI makes a tuple for the arguments.
@@ -321,33 +324,8 @@ impl PythonWorker<'_> {
         Ok(())
     }
 
-    fn label_text(&mut self, label: &Bound<'_, PyAny>) -> PyResult<String> {
-        if label.is_none() {
-            return Ok(String::new());
-        }
-        if let Ok(text) = label.cast::<PyString>() {
-            return Ok(text.to_string_lossy().into_owned());
-        }
-        match describe(label, &mut self.classes) {
-            Err(error) if error.is_instance_of::<PyTypeError>(label.py()) => label
-                .py()
-                .import("tiebreak._models.states.classes")?
-                .call_method1("label_of", (label,))?
-                .extract(),
-            text => text,
-        }
-    }
-}
-
-impl Worker for PythonWorker<'_> {
-    fn initial_states(&mut self, out: &mut Successors) -> CallbackResult {
-        for state in &self.model.initials {
-            out.push(tiebreak::Step::default(), state);
-        }
-        Ok(())
-    }
-
-    fn successors(&mut self, state: &[u8], out: &mut Successors) -> CallbackResult {
+    #[inline(always)]
+    fn expand(&mut self, state: &[u8], out: &mut Successors) -> CallbackResult {
         in_callback(|py| {
             let parent = decode(py, state, &mut self.classes)?;
             if self.model.always_sort {
@@ -400,12 +378,55 @@ impl Worker for PythonWorker<'_> {
         })
     }
 
+    #[inline(always)]
+    fn test(&mut self, predicate: &Py<PyAny>, state: &[u8]) -> CallbackResult<bool> {
+        let ask = |own: &mut Self| in_callback(|py| truth(&own.call(predicate.bind(py), state)?));
+        let answer = ask(self)?;
+        test_set_order(self, |own| &mut own.order_tests, |own| Ok(ask(own)? == answer))?;
+        Ok(answer)
+    }
+
+    fn label_text(&mut self, label: &Bound<'_, PyAny>) -> PyResult<String> {
+        if label.is_none() {
+            return Ok(String::new());
+        }
+        if let Ok(text) = label.cast::<PyString>() {
+            return Ok(text.to_string_lossy().into_owned());
+        }
+        match describe(label, &mut self.classes) {
+            Err(error) if error.is_instance_of::<PyTypeError>(label.py()) => label
+                .py()
+                .import("tiebreak._models.states.classes")?
+                .call_method1("label_of", (label,))?
+                .extract(),
+            text => text,
+        }
+    }
+}
+
+impl Worker for PythonWorker<'_> {
+    fn initial_states(&mut self, out: &mut Successors) -> CallbackResult {
+        for state in &self.model.initials {
+            out.push(tiebreak::Step::default(), state);
+        }
+        Ok(())
+    }
+
+    fn successors(&mut self, state: &[u8], out: &mut Successors) -> CallbackResult {
+        self.expand(state, out)?;
+        test_set_order(
+            self,
+            |own| &mut own.order_tests,
+            |own| out.are_given_by(|again| own.expand(state, again)),
+        )
+    }
+
     fn holds(&mut self, property: usize, state: &[u8]) -> CallbackResult<bool> {
-        in_callback(|py| truth(&self.call(self.model.predicates[property].bind(py), state)?))
+        self.test(&self.model.predicates[property], state)
     }
 
     fn proposition(&mut self, index: usize, state: &[u8]) -> CallbackResult<bool> {
-        in_callback(|py| truth(&self.call(self.model.propositions[index].bind(py), state)?))
+        self.test(&self.model.propositions[index], state)
     }
 
     fn representative(&mut self, state: &[u8], out: &mut Vec<u8>) -> CallbackResult {

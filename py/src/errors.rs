@@ -69,3 +69,9 @@ pub fn in_callback<T>(body: impl FnOnce(Python<'_>) -> PyResult<T>) -> Result<T,
         })
     })
 }
+
+/// Whether a callback raised it, as opposed to being stopped.
+pub fn is_exception(error: &CallbackError) -> bool {
+    let is_ordinary = |own: &PyErr| Python::attach(|py| own.is_instance_of::<PyException>(py));
+    error.downcast_ref().is_some_and(is_ordinary)
+}

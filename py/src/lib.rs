@@ -9,6 +9,7 @@ mod examine;
 mod format;
 mod formula;
 mod heuristic;
+mod hook;
 mod model;
 mod native;
 mod output;
@@ -18,6 +19,7 @@ mod race;
 mod recorder;
 mod run;
 mod scenario;
+mod set_order;
 mod spec;
 mod step;
 mod theory;
@@ -53,6 +55,7 @@ mod _native {
             write_aldebaran,
         },
         scenario::{Control, Pool, Site, scenario_model},
+        set_order::SetHook,
         spec::{Spec, Steps, argument, choose, require},
         step::{Fail, Step},
         theory::Theory,

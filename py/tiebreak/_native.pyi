@@ -29,6 +29,7 @@ __all__ = [
     "Race",
     "Recorder",
     "ReplayError",
+    "SetHook",
     "Site",
     "Spec",
     "Step",
@@ -147,6 +148,7 @@ class Codec:
     ) -> Codec: ...
     def types(self) -> list[type]: ...
     def encode(self, value: object) -> bytes: ...
+    def holds_set(self, bytes: bytes) -> bool: ...
     def describe(self, value: object) -> str: ...
     def decode(self, bytes: bytes) -> Any: ...
 
@@ -411,6 +413,15 @@ def replay(
 def replay_path(model: Model, trace: Trace) -> Trace: ...
 
 _Returned = TypeVar("_Returned")
+
+@final
+class SetHook:
+    """Stands in hooked code where a set may be looped over. `py/src/set_order.rs` documents it."""
+
+    def __new__(
+        cls, consumers: frozenset[str] | None, is_split: bool, is_starred: bool
+    ) -> SetHook: ...
+    def __rmatmul__(self, operands: tuple[Any, ...], /) -> tuple[Any, ...]: ...
 
 @final
 class Site:

@@ -5,6 +5,7 @@
 //! makes one test and copies the state. All else happens in `push_slowly`: growing, checking costs
 //! and lengths, and polling the budgets.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::ops::Range;
 
@@ -363,6 +364,23 @@ impl Successors {
 
     pub(crate) fn stop_token(&self) -> StopToken {
         self.stop.clone()
+    }
+
+    /// Whether `expand` gives the steps of the current parent, in any order and any number of
+    /// times. It is true if a budget cuts either short.
+    #[doc(hidden)]
+    pub fn are_given_by(
+        &mut self,
+        expand: impl FnOnce(&mut Self) -> CallbackResult,
+    ) -> CallbackResult<bool> {
+        let mut again = Self::new(self.state_len(), &self.stop, &Account::unlimited());
+        again.limit_steps(2 * (self.current().len() + self.failing.len()) + (1 << 16));
+        again.begin(false);
+        if self.fault.is_none() {
+            expand(&mut again)?;
+        }
+        let is_cut_short = self.fault.is_some() || self.stop.poll().is_err();
+        Ok(is_cut_short || BTreeSet::from_iter(self.marks()) == BTreeSet::from_iter(again.marks()))
     }
 
     /// Stops with [`Reason::MaxStates`] at a state that has more steps than this.

@@ -67,6 +67,11 @@ impl Codec {
         Ok(PyBytes::new(value.py(), &bytes))
     }
 
+    /// Whether an encoded value may hold a set.
+    fn holds_set(&self, bytes: &[u8]) -> bool {
+        bytes.iter().any(|&byte| matches!(byte, tag::SET | tag::FROZENSET))
+    }
+
     fn describe(&self, value: &Bound<'_, PyAny>) -> PyResult<String> {
         describe(value, &mut self.classes())
     }

@@ -8,6 +8,7 @@ use super::baton::{Locked, Run};
 use super::objects::referents;
 use super::reach::{MAX_REACHED, Object, effect};
 use super::site::{Site, key_of};
+use crate::hook::is_set;
 
 impl Run {
     pub fn prepare_class(&self, class: &Object<'_>, state: &mut Locked) -> PyResult<()> {
@@ -122,9 +123,4 @@ impl Run {
         }
         Ok((effect, operands))
     }
-}
-
-pub fn is_set(object: &Object<'_>) -> bool {
-    object.is_exact_instance_of::<pyo3::types::PySet>()
-        || object.is_exact_instance_of::<pyo3::types::PyFrozenSet>()
 }

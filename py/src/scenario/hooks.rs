@@ -8,13 +8,13 @@ use pyo3::types::{PyString, PyTuple};
 use pyo3::{ffi, intern};
 
 use super::baton::{Locked, Run, RunOver, controlled};
-use super::calls::is_set;
 use super::history::Access;
 use super::objects::{LIFETIMES, Nature};
 use super::reach::{Object, Reach, effect};
 use super::record::Row;
 use super::site::{KINDS, Kind, Origin, Site, key_of};
 use super::threads::Operation;
+use crate::hook::{hook, is_set};
 
 /// A call that ends in an exception stays listed, so only the innermost are kept.
 const MAX_CALLS: usize = 16;
@@ -260,19 +260,10 @@ impl Site {
         self.kind as usize
     }
 
-    /// Gives the operands back, in the order in which `UNPACK_SEQUENCE` restores them.
     fn __rmatmul__<'py>(
         own: &Bound<'py, Self>,
         operands: &Bound<'py, PyTuple>,
     ) -> PyResult<Bound<'py, PyTuple>> {
-        let is_split = own.get().is_split;
-        let mut stack = Vec::from_iter(operands);
-        if is_split {
-            let arguments = stack.swap_remove(0);
-            stack.extend(arguments.cast::<PyTuple>()?);
-        }
-        controlled(|run| run.hook(own, &mut stack))?;
-        stack.rotate_left(is_split.into());
-        PyTuple::new(own.py(), stack.into_iter().rev())
+        hook(operands, own.get().is_split, |stack| controlled(|run| run.hook(own, stack)).map(drop))
     }
 }

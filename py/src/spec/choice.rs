@@ -4,10 +4,11 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyIterator, PyTuple};
 
-use super::context::{Context, Stop, current_frame, with};
+use super::context::{Context, Stop, with};
 use super::options::{MAX_CHOICES, choose_member};
 use super::view::View;
 use crate::errors::UsageError;
+use crate::hook::current_frame;
 
 /// Lets an action of a `Spec` go on only if `condition` is true. Otherwise the action is not
 /// enabled in this state, and whatever it has changed is dropped.

@@ -5,12 +5,13 @@ use std::cell::RefCell;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use foldhash::HashMap;
+use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::{ffi, intern};
 
 use super::run::Run;
 use super::value::Value;
 use crate::errors::UsageError;
+use crate::hook::current_frame;
 
 /// One of the options of `tb.choose` or of a domain.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -99,11 +100,6 @@ impl Context {
 
 pub const IMPURE: &str = "it must depend on nothing but the state and its arguments. Keep what \
     changes in a variable, and use tb.choose in place of chance";
-
-pub fn current_frame(py: Python<'_>) -> Option<Bound<'_, PyAny>> {
-    // SAFETY: the thread is attached, and the call gives a borrowed reference or null.
-    unsafe { Bound::from_borrowed_ptr_or_opt(py, ffi::PyEval_GetFrame().cast()) }
-}
 
 pub fn outside_a_run() -> PyErr {
     UsageError::new_err(

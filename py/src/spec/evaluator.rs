@@ -1,15 +1,17 @@
 //! Answers for the user's functions from the step cache, and has Python run them where it cannot.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use tiebreak::CallbackResult;
 use tiebreak::internal::{Allowance, StepCache, Tree};
+use tiebreak::{CallbackError, CallbackResult};
 
 use super::context::{Choice, Context, IMPURE, Stop};
 use super::definition::Shared;
+use super::effects::{Effect, effect_of, options_of};
 use super::interpreter::{Outcome, Role, interpret, run_of};
 use super::layout::{Kind, Layout, Span};
 use super::packed::{Translator, Update, locate, span_of};
@@ -18,14 +20,13 @@ use super::paths::Access;
 use super::run::Run;
 use super::step_key::StepKey;
 use super::value::{Value, keys_among, tag};
-use crate::errors::in_callback;
+use crate::errors::{in_callback, is_exception};
+use crate::set_order::{Order, OrderMatters, in_own_order, other_order, test_set_order};
 
 /// The cache is right only for functions of the state, so some runs are repeated and compared: the
 /// first misses of each function, the first hits of each worker, and a leaf's hit number 16, 256
 /// and so on.
 const MISSES_REPEATED: u32 = 16;
-/// A run that sees a whole set may depend on its order, so more of those are repeated.
-const SET_MISSES_REPEATED: u32 = 256;
 const HITS_REPEATED: u32 = 2000;
 
 /// A call that has missed this often, and seldom hits, keeps few of its runs.
@@ -33,15 +34,8 @@ const MISSES_ALWAYS_KEPT: u64 = 4096;
 
 /// A function has been caught depending on more than the state.
 #[derive(Debug, thiserror::Error)]
-pub enum Impure {
-    #[error("{0} did something else when it was run again on the same values: {IMPURE}")]
-    Unrepeatable(String),
-    #[error(
-        "{0} depends on the order of a set, which may differ in another process: loop over it with \
-         sorted, or take any member with tb.choose"
-    )]
-    Ordered(String),
-}
+#[error("{0} did something else when it was run again on the same values: {IMPURE}")]
+pub struct Unrepeatable(String);
 
 /// An outcome in terms of a state's bits.
 enum Translation {
@@ -104,6 +98,9 @@ pub struct Evaluator {
     /// For each function, by whether a run saw a whole set and whether it was disabled.
     misses_seen: Vec<[[u32; 2]; 2]>,
     hits_to_repeat: u32,
+    order_tests: usize,
+    /// A state, and the actions whose effects in it were the same in another order.
+    compared: (Vec<Value>, Vec<(u32, Option<Order>)>),
     /// How often Python has run.
     pub runs: u64,
     leaf_bytes: usize,
@@ -132,6 +129,8 @@ impl Evaluator {
             misses_seen: vec![Default::default(); count],
             guards: vec![(Span { start: 0, len: 1 }, 0); count],
             hits_to_repeat: HITS_REPEATED,
+            order_tests: 0,
+            compared: Default::default(),
             runs,
             leaf_bytes,
             value_bytes,
@@ -256,13 +255,10 @@ impl Evaluator {
     #[inline(never)]
     fn apply_to_values(&mut self, leaf: u32, out: &mut Vec<u64>) -> CallbackResult {
         self.unpack()?;
-        let Run { patcher, state, .. } = run_of(&mut self.context);
-        let mut next = state.clone();
-        if let Outcome::Writes(writes) = &self.cache.leaf(leaf).outcome {
-            for &(at, patch) in writes {
-                next[at as usize] = patcher.apply(patch, state[at as usize], &self.shared.values);
-            }
-        }
+        let next = run_of(&mut self.context).after(match &self.cache.leaf(leaf).outcome {
+            Outcome::Writes(writes) => writes,
+            _ => &[],
+        });
         self.packer.pack(&next, out);
         Ok(())
     }
@@ -428,9 +424,17 @@ impl Evaluator {
         let seen =
             &mut self.misses_seen[code as usize][usize::from(has_sets)][usize::from(is_disabled)];
         *seen = seen.wrapping_add(1);
-        if *seen <= MISSES_REPEATED
-            || has_sets && (*seen <= SET_MISSES_REPEATED || seen.is_multiple_of(32))
-        {
+        let is_sampled = *seen <= MISSES_REPEATED;
+        if role != Role::Heuristic {
+            let agrees = |own: &mut Self| own.agrees(call, role, number);
+            test_set_order(self, |own| &mut own.order_tests, agrees).map_err(|error| {
+                error.downcast().map_or_else(
+                    |other| other,
+                    |own: Box<OrderMatters>| self.ordered(call, own.places),
+                )
+            })?;
+        }
+        if is_sampled {
             self.repeat(call, role, number)?;
         }
         Ok(number)
@@ -439,9 +443,9 @@ impl Evaluator {
     #[inline(never)]
     fn repeat(&mut self, call: u32, role: Role, leaf: u32) -> CallbackResult {
         self.run().objects.reorders_sets = true;
-        let again = self.interpret(call, role);
+        let agrees = self.agrees(call, role, leaf);
         self.run().objects.reorders_sets = false;
-        if again? == self.cache.leaf(leaf).outcome {
+        if agrees? {
             // From now on, this leaf is not run again.
             if let Leaf { translation: Translation::Guard(span, content), hits: 4096.., .. } =
                 *self.cache.leaf(leaf)
@@ -451,24 +455,90 @@ impl Evaluator {
             }
             return Ok(());
         }
-        let mut is_ordered = true;
+        let mut is_ordered = self.run().objects.has_reordered;
         for _ in 0..8 {
             is_ordered &= self.interpret(call, role)? == self.cache.leaf(leaf).outcome;
         }
-        let who = self.shared.definition.codes[self.code_of(call) as usize].role.clone();
-        let has_sets = self.run().objects.has_reordered;
-        Err(if is_ordered && has_sets { Impure::Ordered(who) } else { Impure::Unrepeatable(who) }
-            .into())
+        Err(match is_ordered {
+            true => self.ordered(call, String::new()),
+            false => Unrepeatable(self.who(call)).into(),
+        })
+    }
+
+    /// Runs a call again, perhaps with its sets in another order, and compares that with its leaf.
+    fn agrees(&mut self, call: u32, role: Role, leaf: u32) -> CallbackResult<bool> {
+        let again = self.interpret(call, role);
+        let (first, run) = (&self.cache.leaf(leaf).outcome, run_of(&mut self.context));
+        let is_same =
+            |again: &Outcome| again == first || effect_of(again, run) == effect_of(first, run);
+        let is_same = again.as_ref().is_ok_and(is_same);
+        let has_choice = self.calls[call as usize].last_choice.is_some()
+            || matches!(first, Outcome::Stopped(Stop::Options(_) | Stop::Keys(_)));
+        let is_reordered = other_order().is_some() || run.objects.has_reordered;
+        let is_interrupted = again.as_ref().is_err_and(|error| !is_exception(error));
+        if is_same || is_interrupted || !(has_choice && is_reordered) {
+            return again.map(|_| is_same);
+        }
+        // In another order the same choices mean other things, so all of them are compared.
+        let (code, order) = (self.code_of(call), other_order());
+        if self.compared.0 != run_of(&mut self.context).state {
+            self.compared = (self.run().state.clone(), Vec::new());
+        }
+        if !self.compared.1.contains(&(code, order)) {
+            let reorders = std::mem::take(&mut self.run().objects.reorders_sets);
+            let usual = in_own_order(|| self.all_effects(code, role));
+            self.run().objects.reorders_sets = reorders;
+            if usual? != self.all_effects(code, role)? {
+                return Ok(false);
+            }
+            self.compared.1.push((code, order));
+        }
+        Ok(true)
+    }
+
+    /// Those of an action in the loaded state, over all its choices.
+    fn all_effects(&mut self, code: u32, role: Role) -> CallbackResult<BTreeSet<Effect>> {
+        let (mut effects, mut pending) = (BTreeSet::new(), vec![Vec::new()]);
+        while let Some(choices) = pending.pop() {
+            self.allowance.poll()?;
+            let outcome = self.interpret_with(code, choices.clone(), role)?;
+            match options_of(&outcome, self.run()) {
+                Some(options) => {
+                    pending.extend(options.iter().map(|&one| [&[one], &*choices].concat()))
+                }
+                None => _ = effects.insert(effect_of(&outcome, self.run())),
+            }
+        }
+        effects.remove(&Effect::Disabled);
+        Ok(effects)
+    }
+
+    fn who(&self, call: u32) -> String {
+        self.shared.definition.codes[self.code_of(call) as usize].role.clone()
+    }
+
+    fn ordered(&self, call: u32, places: String) -> CallbackError {
+        OrderMatters { who: self.who(call), places, remedy: "take any member with tb.choose" }
+            .into()
     }
 
     fn interpret(&mut self, call: u32, role: Role) -> CallbackResult<Outcome> {
+        self.interpret_with(self.code_of(call), self.choices(call), role)
+    }
+
+    /// The last of the `choices` comes first.
+    fn interpret_with(
+        &mut self,
+        code: u32,
+        choices: Vec<Choice>,
+        role: Role,
+    ) -> CallbackResult<Outcome> {
         self.unpack()?;
         self.runs += 1;
-        let choices = matches!(role, Role::Action | Role::Initial).then(|| self.choices(call));
         if let Some(context) = &mut self.context {
-            context.choices = choices;
+            context.choices = matches!(role, Role::Action | Role::Initial).then_some(choices);
         }
-        let code = &self.shared.definition.codes[self.calls[call as usize].code as usize];
+        let code = &self.shared.definition.codes[code as usize];
         in_callback(|py| interpret(py, &self.shared, &mut self.context, (code, role)))
     }
 }

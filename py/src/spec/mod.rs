@@ -10,6 +10,7 @@ mod checkpoint;
 mod choice;
 mod context;
 mod definition;
+mod effects;
 mod evaluator;
 mod expansion;
 mod interpreter;

@@ -8,7 +8,7 @@ use tiebreak::internal::Language;
 use tiebreak::{Action, CallbackResult, Declaration, Error, FairnessClass, Heuristic, Worker};
 
 use super::definition::{Definition, Shared};
-use super::evaluator::Impure;
+use super::evaluator::Unrepeatable;
 use super::layout::Layout;
 use super::objects::Objects;
 use super::packer::{Packer, words_of};
@@ -16,6 +16,7 @@ use super::sampling::sampled_layout;
 use super::worker::{Refusal, SpecWorker};
 use crate::errors::{INTERRUPTED, UsageError, to_python};
 use crate::model::{Model, declare_property};
+use crate::set_order::OrderMatters;
 
 struct SpecModel {
     declaration: Declaration,
@@ -83,7 +84,10 @@ impl Spec {
         INTERRUPTED.set(false);
         // The search will meet any other failure by itself, and can then show the way to it.
         let (layout, ending) = sampled_layout(&shared);
-        let impurity = ending.err().filter(|error| error.is::<Impure>()).map(|it| it.to_string());
+        let impurity = ending
+            .err()
+            .filter(|error| error.is::<Unrepeatable>() || error.is::<OrderMatters>())
+            .map(|it| it.to_string());
         let refusal =
             INTERRUPTED.take().then_some(Refusal::Interrupted).or(impurity.map(Refusal::Impure));
         declaration.state_len = Some(layout.bytes);

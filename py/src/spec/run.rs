@@ -341,6 +341,15 @@ impl Run {
         Ok(if edits.iter().any(is_too_deep) { Err(NoTree) } else { Ok(edits) })
     }
 
+    /// The variables after these writes.
+    pub fn after(&self, writes: &[(u32, Patch)]) -> Vec<Value> {
+        let (mut next, values) = (self.state.clone(), &self.objects.shared.values);
+        for &(at, patch) in writes {
+            next[at as usize] = self.patcher.apply(patch, self.state[at as usize], values);
+        }
+        next
+    }
+
     pub fn bytes(&self) -> usize {
         self.objects.bytes
             + self.paths.bytes()

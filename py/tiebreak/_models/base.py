@@ -44,6 +44,10 @@ class BaseModel:
         """The model to search, for one that is compiled when it is needed."""
         return self
 
+    def _as_it_runs(self) -> "BaseModel":
+        """The model without the test that stops a search if the order of a set matters."""
+        return self
+
     def _engine(self) -> contextlib.AbstractContextManager[_native.Model]:
         """Lends the engine's form of the model for one call."""
         raise NotImplementedError

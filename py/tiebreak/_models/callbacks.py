@@ -190,6 +190,9 @@ class Model(EncodedModel):
         others = self._threads, self._representative, self._describe, *self._propositions.values()
         return self._successors, self._properties, *others
 
+    def _stepping_callback(self) -> object:
+        return self._successors
+
     def _native_model(self) -> _native.Model:
         return _native.Model.from_functions(
             self.name,

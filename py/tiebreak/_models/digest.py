@@ -19,7 +19,8 @@ from pathlib import Path
 from typing import Any
 
 from .base import BaseModel
-from .imports import code_within, is_own_file, place_of
+from .bytecodes import codes_in, original
+from .imports import is_own_file, place_of
 from .native import foreign
 from .provenance import Provenance, helpers_of
 
@@ -178,7 +179,7 @@ class _Digester:
         return [*reduced[:3], *(list(items or ()) for items in reduced[3:5])]
 
     def _of_function(self, function: types.FunctionType) -> list[Any]:
-        codes, scope = list(code_within(function.__code__)), function.__globals__
+        codes, scope = list(codes_in(original(function.__code__))), function.__globals__
         steps = [step for code in codes for step in dis.get_instructions(code)]
         read = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
         used = [scope[name] for name in sorted(read & scope.keys())]
@@ -191,7 +192,7 @@ class _Digester:
             if step.opname == "IMPORT_NAME":
                 used += self._imported(step.argval)
         defaults = function.__defaults__, function.__kwdefaults__
-        return [function.__code__, defaults, vars(function), used]
+        return [codes[0], defaults, vars(function), used]
 
     def _imported(self, name: str) -> list[types.ModuleType]:
         """An own module is imported now, so that it counts the same before and after a search."""

@@ -1,6 +1,7 @@
 """What the models have in common whose states are Python values."""
 
 import contextlib
+import copy
 import functools
 import weakref
 from collections.abc import Iterator
@@ -8,16 +9,31 @@ from typing import Any
 
 from .. import _native
 from .base import BaseModel
+from .set_order import hooking_sets
 
 
 class EncodedModel(BaseModel):
     """Owns the codec, and the objects of the user's program that states name and do not copy."""
 
     _sort_keys = False
+    _tests_set_order = True
+    _chooses_pops = False
 
     def _state_callbacks(self) -> object:
         """The user's functions that get states."""
         raise NotImplementedError
+
+    def _stepping_callback(self) -> object:
+        """The one among them that yields steps, in an order that does not matter."""
+        return None
+
+    def _held_classes(self) -> list[type]:
+        return self._initial_types
+
+    def _as_it_runs(self) -> BaseModel:
+        model = copy.copy(self)
+        model._tests_set_order = False
+        return model
 
     def _native_model(self) -> _native.Model:
         """Made for each call: the collector could not see a cycle through a lasting one."""
@@ -47,6 +63,12 @@ class EncodedModel(BaseModel):
             loan.callback(self._loans.remove, loan)
             for constants in list(self._constants.values()):
                 _lend(constants, loan)
+            if self._tests_set_order:
+                roots = self._stepping_callback(), self._state_callbacks(), self._held_classes()
+                has_set = any(map(self._codec.holds_set, self._initials))
+                loan.enter_context(
+                    hooking_sets(roots, has_set, self._sort_keys, self._chooses_pops)
+                )
             yield self._native_model()
 
     def _refuse_redefined_classes(self) -> None:
@@ -65,9 +87,6 @@ class EncodedModel(BaseModel):
                     f"the class {each.__qualname__} has been defined again, and the model still "
                     "holds values of the old one: run the cells that make the model again"
                 )
-
-    def _held_classes(self) -> list[type]:
-        return self._initial_types
 
     def _fingerprint(self) -> object:
         return self.__getstate__() | {"name": None, "_constants": None}

@@ -21,6 +21,7 @@ from typing import Any
 
 from .._core.package import is_library_file
 from .._core.system import in_every_fork
+from .bytecodes import codes_in
 
 _MAY_IMPORT_LATE = re.compile(rb"[\n:;][ \t]+(import|from)\s|import_module|__import__")
 
@@ -39,13 +40,6 @@ _sources: "weakref.WeakKeyDictionary[ModuleType, tuple[object, bytes]]" = (
 def is_own_file(file: object) -> bool:
     """Whether it is a module's file that is neither installed nor Python's."""
     return isinstance(file, str) and not is_library_file(file)
-
-
-def code_within(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from code_within(constant)
 
 
 def place_of(spec: ModuleSpec | None) -> str | None:
@@ -176,7 +170,7 @@ class Helpers:
     def compile(self, source: bytes, file: str) -> CodeType:
         """Also notes whether the code may import a helper after it has loaded."""
         module = compile(source, file, "exec", dont_inherit=True)
-        for code in code_within(module):
+        for code in codes_in(module):
             self.imports_late |= not {"import_module", "__import__"}.isdisjoint(code.co_names)
             if code is not module and dis.opmap["IMPORT_NAME"] in code.co_code[::2]:
                 self.imports_late |= any(

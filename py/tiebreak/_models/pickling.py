@@ -18,6 +18,7 @@ from typing import Any
 
 import cloudpickle
 
+from .bytecodes import original
 from .imports import is_own_file
 from .native import foreign
 
@@ -59,7 +60,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return _cached, (item.__wrapped__, item.cache_parameters())
         if isinstance(item, CodeType):
             # cloudpickle may drop the file's name, which an error must give.
-            return marshal.loads, (marshal.dumps(item),)
+            return marshal.loads, (marshal.dumps(original(item)),)
         reduced = foreign.reduced(item)
         if reduced is NotImplemented:
             reduced = super().reducer_override(item)

@@ -344,7 +344,7 @@ def replay(
         ModelError: A callback failed.
     """
     settings = settings_from(locals())
-    model, saved = current(model), saved_trace(trace)
+    model, saved = current(model)._as_it_runs(), saved_trace(trace)
     with engine_of(model) as engine:
         outcome, replayed, interrupted = _native.replay(
             engine, saved._trace, settings, test_of(cancel)

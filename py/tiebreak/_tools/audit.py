@@ -1,7 +1,6 @@
 """audit: the engine's own, and for Python callbacks what only Python can try."""
 
 import contextlib
-import copy
 import dataclasses
 import json
 import math
@@ -58,11 +57,10 @@ def audit(
     Raises:
         ModelError: A callback failed the first time that it was given some state.
     """
-    model, began = with_states(model, "audit"), time.monotonic()
+    # A set's order and a leak are graded here, where a search would stop at them.
+    model, began = with_states(model, "audit")._as_it_runs(), time.monotonic()
     settings = settings_from(locals())
     if isinstance(model, Model):
-        # A leak is graded here, where a search would stop at it.
-        model = copy.copy(model)
         model._refuses_leaks = False
     with engine_of(model) as engine:
         report = _native.Audit(engine, settings, test_of(cancel))
@@ -102,7 +100,7 @@ def _callbacks(model: Model) -> Iterator[tuple[str, Any]]:
 
 
 def _read_source(model: Model, report: _native.Audit) -> None:
-    from .determinism import read
+    from .._models.determinism import read
 
     everything = report.states()
     spread = everything[:: max(1, len(everything) // _STATES_FOR_READING)]
@@ -118,7 +116,7 @@ def _read_source(model: Model, report: _native.Audit) -> None:
 
 
 def _read_spec(model: CompiledSpec, report: _native.Audit) -> None:
-    from .determinism import read
+    from .._models.determinism import read
 
     everything, own = report.states(), model._declarations
     spread = everything[:: max(1, len(everything) // _STATES_FOR_READING)]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from ... import _native
 from ..._core.package import PACKAGE_FOLDER, STANDARD_LIBRARY, is_installed
+from ..rewriting import Kind
 
 _VISIBLE = os.path.join(os.path.dirname(__file__), "visible.py")
 
@@ -16,16 +17,6 @@ _UNHOOKED = {"importlib", "zipimport", "re", "sre_compile", "sre_parse", "typing
 _UNHOOKED |= {"inspect", "traceback", "linecache"}
 _UNHOOKED |= {"encodings", "codecs", "bdb", "pdb", "cmd", "annotationlib", "pprint", "reprlib"}
 """These share nothing among threads but caches, so a call of one is a single step."""
-
-
-class Kind(enum.IntEnum):
-    """`Kind` of `site.rs`, which says what each is."""
-
-    (
-        GET_ATTRIBUTE, SET_ATTRIBUTE, GET_GLOBAL, SET_GLOBAL, GET_CELL, SET_CELL, GET_ITEM,
-        SET_ITEM, READ, COMPARE, CONTAINS, TEST, UPDATE, ITERATE, NEXT, WITH, CALL, IMPORT,
-        LOOP_HEAD, ENTRY, RETURN, DELEGATE, UNPACK, MATCH,
-    ) = range(24)  # fmt: skip
 
 
 class Origin(enum.IntEnum):

@@ -12,7 +12,8 @@ from types import FrameType
 from typing import Any
 
 from ..._native import Site
-from .sites import Kind, Origin, name_of_file, origin_of, places, users_frame
+from ..rewriting import Kind
+from .sites import Origin, name_of_file, origin_of, places, users_frame
 
 Line = tuple[str, int]
 """A file and a line in it."""

@@ -11,6 +11,7 @@ from typing import Any, Literal, TypeAlias
 
 from ... import _native
 from ..._native import UsageError
+from ..bytecodes import place
 from ..states.classes import label_of
 
 Fairness: TypeAlias = Literal["weak", "strong"] | None
@@ -31,12 +32,6 @@ def text_of(value: object) -> str:
 def source_of(function: object) -> str:
     code = getattr(inspect.unwrap(function), "__code__", None) if callable(function) else None
     return place(code.co_filename, code.co_firstlineno) if code else ""
-
-
-def place(file: str, line: int) -> str:
-    name = file.replace("\\", "/").rpartition("/")[2]
-    # IPython names a cell's file by a number.
-    return f"line {line}" if name.removesuffix(".py").isdigit() else f"{name}:{line}"
 
 
 @dataclasses.dataclass(frozen=True)

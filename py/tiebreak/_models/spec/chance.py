@@ -14,8 +14,8 @@ from types import FunctionType, ModuleType
 
 from ..._core.package import is_library_file
 from ..._native import UsageError
-from ..states.constants import codes_in, referents
-from .actions import place
+from ..bytecodes import codes_in, place
+from ..states.constants import referents
 
 _CLOCKS = [time.time, time.time_ns, time.monotonic, time.monotonic_ns, time.perf_counter]
 _CLOCKS += [datetime.datetime.now, datetime.datetime.today, datetime.date.today]  # type: ignore[list-item]

@@ -13,11 +13,12 @@ from typing import Any, NamedTuple
 from ... import _native
 from ..._native import UsageError
 from ..base import Heuristic, named
+from ..bytecodes import place
 from ..encoded import EncodedModel
 from ..late_binding import refuse_late_binding
 from ..states.constants import referents
 from ..threads.vocabulary import choose
-from .actions import Action, Chosen, place, source_of
+from .actions import Action, Chosen, source_of
 from .bytecode import uses_in
 from .chance import refusing_chance
 from .declarations import Declarations, Predicate, Property, Refinement, Temporal
@@ -199,6 +200,7 @@ _PACKAGE = _native.__file__.rpartition("_native")[0]
 class CompiledSpec(EncodedModel):
     """A state in its traces is a dict of the variables."""
 
+    _chooses_pops = True
     _has_cache = True
     _sample_size: int | None = None
     """How many values the layout of states is chosen by. Tests change both."""

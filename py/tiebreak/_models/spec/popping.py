@@ -11,7 +11,8 @@ from types import CodeType, FunctionType
 from typing import Any
 
 from ..._core.package import PACKAGE_FOLDER, is_installed, is_library_file
-from ..states.constants import codes_in, referents
+from ..bytecodes import codes_in, original
+from ..states.constants import referents
 from ..threads.vocabulary import choose
 
 Function = Callable[[Any], object]
@@ -26,7 +27,7 @@ def _may_pop(code: CodeType) -> bool:
     if is_library_file(file := code.co_filename):
         # `referents` does not follow an installed package to its helpers.
         return is_installed(file) and not file.startswith(PACKAGE_FOLDER)
-    for inner in (each for each in codes_in(code) if "pop" in each.co_names):
+    for inner in (each for each in codes_in(original(code)) if "pop" in each.co_names):
         steps = list(dis.get_instructions(inner))
         for owner, one, after in zip(steps, steps[1:], steps[2:], strict=False):
             has_argument = after.opname.startswith("LOAD_") and owner.argval != "set"

@@ -13,10 +13,10 @@ from ... import _native
 from ..._core.keywords import suggests_keywords
 from ..._native import Formula, UsageError
 from ..base import BaseModel, Heuristic, names
+from ..bytecodes import codes_in
 from ..provenance import provenance_of, record
 from ..queries import Queries
 from ..reruns import Origin
-from ..states.constants import codes_in
 from ..temporal import Expression, require_python
 from ..threads.source import name_of
 from ..threads.values import Refusal

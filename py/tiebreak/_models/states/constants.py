@@ -13,11 +13,12 @@ import functools
 import itertools
 import sys
 from collections import deque
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Iterator
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from ..._native import Codec
+from ..bytecodes import codes_in
 from .classes import Form, compares_by_identity, form_of
 from .objects import ATOMS, contents, objects_in, put_back, slot_value, slots, snapshot
 
@@ -91,7 +92,8 @@ def _belong_to_state(cls: type[Any], callbacks: object, initials: list[Any]) -> 
     parts = [each for initial in initials for each in objects_in(initial)]
     # Looking up a key or a member tests its identity.
     keys = (key for each in parts if isinstance(each, (dict, set, frozenset)) for key in each)
-    outside = list(referents(callbacks, {id(each) for each in parts}))
+    addresses = {id(each) for each in parts}
+    outside = list(referents(callbacks, lambda each: id(each) in addresses))
     if any(type(each) is cls for each in (*keys, *outside)):
         return False
     fields = {name for each in parts if type(each) is cls for name, _ in _attributes(each)}
@@ -116,10 +118,12 @@ def _belong_to_state(cls: type[Any], callbacks: object, initials: list[Any]) -> 
     return changes
 
 
-def referents(root: object, opaque: Container[int] = ()) -> Iterator[object]:
+def referents(
+    root: object, is_opaque: Callable[[object], bool] = lambda _: False
+) -> Iterator[object]:
     """What the code in `root` can reach. It follows only attributes that the code reads.
 
-    It does not look inside the objects whose addresses are in `opaque`.
+    It does not look inside the objects that are opaque.
     """
     names: set[str] = set()
     unnamed: dict[str, list[object]] = {}
@@ -131,7 +135,7 @@ def referents(root: object, opaque: Container[int] = ()) -> Iterator[object]:
             continue
         seen[id(thing)] = thing
         yield thing
-        if id(thing) in opaque or is_library(thing):
+        if is_opaque(thing) or is_library(thing):
             continue
         if type(thing) is FunctionType:
             cells = dict(zip(thing.__code__.co_freevars, thing.__closure__ or (), strict=True))
@@ -158,14 +162,6 @@ def is_library(thing: Any) -> bool:
     else:
         return False
     return str(module).partition(".")[0] in _LIBRARIES
-
-
-def codes_in(code: CodeType) -> Iterator[CodeType]:
-    """It and the functions, classes and comprehensions that are written inside it."""
-    yield code
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            yield from codes_in(inner)
 
 
 def reads_of_names(code: CodeType) -> Iterator[dis.Instruction]:

@@ -14,6 +14,7 @@ from typing import Literal, NamedTuple, TypeAlias
 class Origin(NamedTuple):
     file: str
     line: int
+    last_line: int
     source: str
     reason: str
     is_order: bool

@@ -133,6 +133,8 @@ def _changing(
         case "pop" | "popleft":
             if cell.kind == "set" and m.chooses_pops:
                 which: Marks = frozenset()
+            elif m.is_cautious and heap.may_be_set(m, cell) and not given.operands:
+                which = heap.set_order(m) | cell.order
             elif cell.kind == "set":
                 which = m.origin("set.pop() takes an arbitrary element")
             else:

@@ -3,7 +3,7 @@
 import ast
 from types import FunctionType
 
-from ..._models.threads.matching import Definition
+from ..threads.matching import Definition
 from . import heap, objects, static
 from .library import call_library, call_unknown
 from .machine import Closure, Frame, Machine, Scope

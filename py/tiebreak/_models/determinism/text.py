@@ -7,8 +7,9 @@ import re
 import tokenize
 from types import CodeType, FunctionType
 
-from ..._models.threads.matching import Definition, definition_of
-from ..._models.threads.values import Refusal
+from ..bytecodes import original
+from ..threads.matching import Definition, definition_of
+from ..threads.values import Refusal
 
 _TRUST = re.compile(r"#\s*tiebreak:\s*det\b")
 
@@ -46,10 +47,13 @@ class Texts:
 
     def find(self, function: FunctionType) -> tuple[Text, Definition] | str:
         """The definition, or a sentence on why there is none."""
-        code = function.__code__
+        code = original(function.__code__)
         if id(code) not in self._found:
             self._found[id(code)] = self._search(code)
         return self._found[id(code)]
+
+    def has_found(self, function: FunctionType) -> bool:
+        return isinstance(self._found.get(id(original(function.__code__))), tuple)
 
     def _search(self, code: CodeType) -> tuple[Text, Definition] | str:
         file = code.co_filename

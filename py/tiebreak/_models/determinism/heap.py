@@ -67,7 +67,11 @@ def kinds(m: Machine, value: Value) -> set[str]:
     return {cell.kind for _, cell in m.cells(value)}
 
 
-def _set_order(m: Machine) -> Origins:
+def may_be_set(m: Machine, cell: Cell) -> bool:
+    return cell.kind == "set" or (m.is_cautious and cell.kind == "unknown")
+
+
+def set_order(m: Machine) -> Origins:
     return m.origin("a set is iterated in no fixed order", is_order=True)
 
 
@@ -82,7 +86,7 @@ def iterate(m: Machine, value: Value) -> Items:
         element = cell.keys if cell.kind == "dict" else cell.held
         if cell.kind == "unknown":
             element |= just(thing)
-        order = _set_order(m) if cell.kind == "set" else cell.order
+        order = set_order(m) if may_be_set(m, cell) else cell.order
         items |= Items(element, order, cell.marks | m.drift.get(thing, NONE))
     return items
 
@@ -97,7 +101,8 @@ def part(m: Machine, thing: Thing, cell: Cell, key: Hashable, is_known: bool = T
         found = cell.rest if is_known and cell.kind in ("dict", "record") else cell.held
     if cell.kind == "unknown":
         found |= just(thing)
-    marks = cell.marks | (NONE if cell.kind == "dict" else cell.order)
+    # A dict's order changes a value only if a key was given twice.
+    marks = cell.marks | (NONE if cell.kind == "dict" and not m.is_cautious else cell.order)
     if m.drift:
         keys = [key] if is_known else cell.fields
         marks = marks.union(
@@ -163,7 +168,7 @@ def content(m: Machine, value: Value, as_text: bool = False, as_state: bool = Fa
                 if as_text or as_state or cell.kind != "dict" or cell.keeps_order:
                     marks |= cell.order
                 if shows and cell.kind == "set":
-                    marks |= _set_order(m)
+                    marks |= set_order(m)
                 inside = cell.rest, cell.keys, *cell.fields.values()
                 pending += [(each, depth + 1) for each in inside if each.things or each.marks]
     return frozenset(marks)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from types import FunctionType
 from typing import Any, TypeAlias
 
-from ..._models.threads.matching import Definition
+from ..threads.matching import Definition
 from .live import World
 from .syntax import Names
 from .text import Text, Texts
@@ -99,7 +99,12 @@ class Frame:
 
 
 class Machine:
-    def __init__(self, gives_steps: bool, sort_keys: bool, chooses_pops: bool) -> None:
+    def __init__(
+        self, gives_steps: bool, sort_keys: bool, chooses_pops: bool, is_cautious: bool = False
+    ) -> None:
+        self.is_cautious = is_cautious
+        """Whether it must miss no order that matters. It then takes what is unknown for a set."""
+        self.has_given_up = False
         self.chooses_pops = chooses_pops
         self.sort_keys = sort_keys
         self.gives_steps = gives_steps
@@ -135,6 +140,7 @@ class Machine:
         return self._work + self.world.work // 4 > MAX_WORK
 
     def gave_up(self, why: str) -> None:
+        self.has_given_up = True
         function = self.frames[min(1, len(self.frames) - 1)]
         name = function.scope.names.function
         self.unread.add(f"`{name}` ({function.text.file}) was not read in full: {why}")
@@ -149,7 +155,9 @@ class Machine:
         text, line = frame.text, frame.node.lineno
         if frame.is_trusted or line in text.trusted:
             return NONE
-        return frozenset([Origin(text.file, line, text.line(line), reason, is_order)])
+        node = frame.node.iter if isinstance(frame.node, ast.For) else frame.node
+        last_line = node.end_lineno or line
+        return frozenset([Origin(text.file, line, last_line, text.line(line), reason, is_order)])
 
     @property
     def guard(self) -> Marks:

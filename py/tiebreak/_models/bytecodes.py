@@ -1,0 +1,25 @@
+"""Code objects: those inside one, the one that the user wrote, and how to name a place in it."""
+
+from collections.abc import Iterator
+from types import CodeType
+
+originals: dict[int, tuple[CodeType, CodeType]] = {}
+"""By its address, each code that has hooks for the order of sets, and what it was made from."""
+
+
+def original(code: CodeType) -> CodeType:
+    return originals.get(id(code), (code, code))[1]
+
+
+def codes_in(code: CodeType) -> Iterator[CodeType]:
+    """It and the functions, classes and comprehensions that are written inside it."""
+    yield code
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from codes_in(inner)
+
+
+def place(file: str, line: int) -> str:
+    name = file.replace("\\", "/").rpartition("/")[2]
+    # IPython names a cell's file by a number.
+    return f"line {line}" if name.removesuffix(".py").isdigit() else f"{name}:{line}"

@@ -1,0 +1,69 @@
+"""Keeps a proof from resting on the order that a set happens to have in this process.
+
+Reading the source shows the lines at which a set's order may reach a state or a property. That errs
+on the side of suspicion, so it refuses nothing. The lines only get hooks, through which the engine
+runs a callback again with its sets in other orders. `py/src/set_order.rs` does that.
+"""
+
+import contextlib
+import dis
+from collections import deque
+from types import FunctionType
+
+from ..._core.package import PACKAGE_FOLDER, is_installed, is_library_file
+from ..bytecodes import codes_in
+
+_MOST_ITEMS = 1000
+"""A larger table is not looked through. It may hold sets."""
+
+_BUILD_SET = dis.opmap["BUILD_SET"]
+
+
+def hooking_sets(
+    roots: tuple[object, ...], has_set: bool, sort_keys: bool, chooses_pops: bool
+) -> contextlib.AbstractContextManager[None]:
+    """The first root is the callback that yields steps, if any. `has_set` is said of a state."""
+    from ..states.constants import referents
+
+    given = referents(roots, lambda each: type(each) is FunctionType)
+    packages = {_package(each) for each in given if type(each) is FunctionType}
+
+    def is_foreign(function: FunctionType) -> bool:
+        file = function.__code__.co_filename
+        is_given = is_installed(file) and _package(function) in packages
+        return file.startswith(PACKAGE_FOLDER) or (is_library_file(file) and not is_given)
+
+    def is_opaque(thing: object) -> bool:
+        if type(thing) is FunctionType:
+            return is_foreign(thing) and "__wrapped__" not in vars(thing)
+        return _is_large(thing)
+
+    reached = list(referents(roots, is_opaque))
+    functions = [each for each in reached if type(each) is FunctionType and not is_foreign(each)]
+    if not (has_set or any(map(_may_hold_set, reached)) or any(map(_makes_set, functions))):
+        return contextlib.nullcontext()
+    from .hooks import hooking
+    from .suspects import suspect_lines
+
+    return hooking(suspect_lines(roots[0], functions, sort_keys), chooses_pops)
+
+
+def _package(function: FunctionType) -> str:
+    return str(function.__globals__.get("__name__")).partition(".")[0]
+
+
+def _is_large(thing: object) -> bool:
+    return type(thing) in (dict, list, tuple, deque, set, frozenset) and len(thing) > _MOST_ITEMS  # type: ignore[arg-type]
+
+
+def _may_hold_set(thing: object) -> bool:
+    return issubclass(type(thing), (set, frozenset)) or _is_large(thing)
+
+
+def _makes_set(function: FunctionType) -> bool:
+    return any(
+        _BUILD_SET in code.co_code[::2]
+        or not {"set", "frozenset", "keys"}.isdisjoint(code.co_names)
+        or frozenset in map(type, code.co_consts)
+        for code in codes_in(function.__code__)
+    )

@@ -1,0 +1,53 @@
+"""Finds the lines at which the order of a set may decide a step or an answer."""
+
+import contextlib
+from collections import defaultdict
+from types import FunctionType
+
+from ..bytecodes import codes_in, original
+from ..determinism import heap
+from ..determinism.calls import Interpreter
+from ..determinism.values import Arguments, Origins, origins_in
+
+
+def suspect_lines(
+    stepping: object, functions: list[FunctionType], sort_keys: bool
+) -> dict[FunctionType, frozenset[int]]:
+    """A helper is read where it is called. What no reading has come to is read by itself.
+
+    Every line of a function that cannot be read is suspect.
+    """
+    suspects: dict[str, set[int]] = defaultdict(set)
+    unread = set(functions)
+    roots: list[object] = [*functions] if stepping is None else [stepping, *functions]
+    for root in roots:
+        if root is not stepping and root not in unread:
+            continue
+        m = Interpreter(root is stepping, sort_keys, chooses_pops=False, is_cautious=True)
+        with contextlib.suppress(Exception):
+            origins = _origins(m, root)
+            if not m.has_given_up:
+                unread = {each for each in unread if not m.texts.has_found(each)}
+                for each in (each for each in origins if each.is_order):
+                    suspects[each.file].update(range(each.line, each.last_line + 1))
+    found = {}
+    for function in functions:
+        code = original(function.__code__)
+        lines = frozenset(line or 0 for own in codes_in(code) for *_, line in own.co_lines())
+        # The methods that a dataclass or a named tuple generates have no source, and no loop.
+        is_generated = function.__name__.startswith("__") and code.co_filename.startswith("<")
+        is_unread = function in unread and not is_generated
+        if lines := lines if is_unread else lines & suspects[code.co_filename]:
+            found[function] = lines
+    return found
+
+
+def _origins(m: Interpreter, function: object) -> Origins:
+    """Of what it gives, and of what it leaves in its arguments."""
+    anything = heap.unknown(m)
+    result = m.call(m.world.value(function), Arguments([], spread=anything))
+    if not m.gives_steps:
+        return origins_in(heap.content(m, result | anything, as_state=not m.sort_keys))
+    # Not the order of the steps themselves.
+    steps = heap.iterate(m, result)
+    return origins_in(heap.size(m, result) | heap.step_marks(m, steps.element))
