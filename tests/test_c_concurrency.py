@@ -96,3 +96,22 @@ def test_a_signal_wakes_any_one_sleeper():
 def test_spurious_wakeups_can_be_turned_off():
     assert check(case("spurious_wakeup", spurious_wakeups=False)).verdict == "exhausted"
     assert check(case("lost_signal", spurious_wakeups=False)).property == "deadlock"
+
+
+def test_each_function_runs_although_there_is_no_room_for_all_threads(tmp_path):
+    file = tmp_path / "crowd.c"
+    file.write_text("""
+#include <assert.h>
+#include <pthread.h>
+_Atomic int has_produced;
+void *produce(void *_) { has_produced = 1; return 0; }
+void *consume(void *_) { assert(!has_produced); return 0; }
+int main(void) {
+  pthread_t threads[2000];
+  for (int i = 0; i < 2000; i++) pthread_create(&threads[i], 0, i < 1000 ? produce : consume, 0);
+  pthread_exit(0);
+}
+""")
+    result = tb.check(tb.load(file), seed=1, max_states=2000)
+    assert (result.verdict, result.property) == ("found", "assertion")
+    assert tb.replay(tb.load(file), result).verdict == "found"

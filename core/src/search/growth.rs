@@ -5,6 +5,7 @@
 //! stretches of the search, each four times as long as the last.
 
 use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
@@ -38,6 +39,9 @@ const GAP: u64 = 48;
 const HORIZON: u64 = 64;
 
 const MAX_STATE_LEN: usize = 1 << 16;
+/// The search has spent its budget already, and a large state takes long to describe.
+const MAX_TIME: Duration = Duration::from_millis(250);
+
 const SHOWN: usize = 5;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -76,8 +80,11 @@ impl Growth {
     /// A note that names what grew, if anything did.
     pub fn diagnose(&self, caller: &mut Caller) -> Result<Option<String>, Fault> {
         let (mut greatest, mut text) = (BTreeMap::<String, [f64; 3]>::new(), String::new());
-        for (seen_at, state) in self.samples.iter().filter(|_| self.expansions >= LEAST_EXPANSIONS)
-        {
+        // Any first few are spread over the whole search.
+        let spread = (0..8).flat_map(|first| self.samples.iter().skip(first).step_by(8));
+        let began = Instant::now();
+        let goes_on = |_: &_| self.expansions >= LEAST_EXPANSIONS && began.elapsed() < MAX_TIME;
+        for (seen_at, state) in spread.take_while(goes_on) {
             let age @ ..3 = (self.expansions / seen_at).ilog(4) as usize else { continue };
             caller.describe(state, &mut text)?;
             for (name, value) in magnitudes(&text) {

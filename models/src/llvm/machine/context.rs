@@ -35,6 +35,8 @@ pub(in crate::llvm) struct Rules {
     pub clears_dead_values: bool,
     /// If not, each access to shared memory ends a step.
     pub has_regions: bool,
+    /// Whether a new thread is parked once a few like it are waiting to start.
+    pub keeps_few_threads: bool,
 }
 
 /// A step to take.

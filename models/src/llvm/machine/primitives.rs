@@ -19,6 +19,9 @@ fn formatted(number: f64, conversion: u8, precision: usize) -> String {
     format!("{digits}e{:+03}", exponent.parse::<i32>().unwrap_or(0))
 }
 
+/// So many threads of each function are not parked, if only a few are kept.
+const THREADS_KEPT: usize = 3;
+
 impl Machine<'_, '_> {
     /// `None` if there is no such thread, and `Some(None)` while it runs.
     fn result_of(&mut self, thread: u32) -> Flow<Option<Option<Value>>> {
@@ -39,11 +42,21 @@ impl Machine<'_, '_> {
         Ok(self.peek(thread.into()).is_some())
     }
 
+    /// The library starts each thread in one function, whose first argument is the program's.
+    fn starts_with(&mut self, thread: u32, argument: Value) -> bool {
+        self.depend_on(Slot::Part(thread.into()));
+        matches!(self.peek(thread.into()), Some(Part::Thread(own))
+        if own.is_new() && own.frames[0].registers.first() == Some(&argument))
+    }
+
     fn spawn(&mut self, entry: u64, arguments: [Value; 2]) -> Flow<u32> {
         let (index, function) = self.function_at(entry)?;
-        let mut number = 1;
+        let (mut number, mut alike) = (1, 0);
         while number < PARKED && self.exists(number)? {
-            number += 1;
+            if self.request.rules.keeps_few_threads {
+                alike += usize::from(self.starts_with(number, arguments[0]));
+            }
+            number = if alike == THREADS_KEPT { PARKED } else { number + 1 };
         }
         self.outcome.starts_thread = true;
         if number == PARKED && self.exists(number)? {

@@ -15,6 +15,7 @@ use super::estimate::Estimator;
 use super::propositions::{Proposition, Propositions};
 use super::schedule::Schedule;
 use super::settings::Settings;
+use super::shortcut::{Parking, Shortcuts};
 use super::worker::{DEADLOCK, PROPERTIES, ProgramWorker};
 use crate::analysis::GOAL_DISTANCE;
 use crate::ir::{TERMINATES, termination};
@@ -39,6 +40,7 @@ pub struct CProgram {
     distances: Distances,
     propositions: Vec<Proposition>,
     declaration: Declaration,
+    parking: Parking,
     digest: u64,
 }
 
@@ -114,6 +116,7 @@ impl CProgram {
             distances,
             propositions,
             declaration,
+            parking: Parking::default(),
             digest,
         })
     }
@@ -154,7 +157,7 @@ impl Model for CProgram {
             locations: &self.locations,
             estimator: Estimator::new(&self.locations, &self.distances),
             propositions: Propositions::new(&self.propositions),
-            shortcuts: Default::default(),
+            shortcuts: Shortcuts::new(&self.parking),
             chooser: Default::default(),
             twins: Default::default(),
             awaits_copies: false,

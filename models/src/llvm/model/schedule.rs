@@ -41,6 +41,7 @@ pub(super) struct Schedule<'m> {
     /// The state that was loaded last, and its running threads once they are planned.
     pub state: State<'m>,
     pub runners: Vec<Runner<'m>>,
+    keeps_few_threads: bool,
     /// The table's parts, so that looking one up takes no lock.
     known: HashMap<u64, &'m Interned>,
     /// By a thread's id, its limit on accesses, whether it is alone, and whether it is the only
@@ -64,6 +65,7 @@ impl<'m> Schedule<'m> {
             patcher_bytes: 0,
             settings,
             learner: None,
+            keeps_few_threads: false,
             allowance,
             state,
             runners,
@@ -75,6 +77,19 @@ impl<'m> Schedule<'m> {
         }
     }
 
+    /// Lends `work` a schedule with a cache of its own, in which most new threads are parked.
+    pub fn with_few_threads<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let mut other = Self {
+            keeps_few_threads: true,
+            allowance: std::mem::take(&mut self.allowance),
+            table_bytes: self.table_bytes,
+            ..Self::new(self.program, self.table, self.settings)
+        };
+        let answer = work(&mut other);
+        (self.allowance, self.table_bytes) = (other.allowance, other.table_bytes);
+        answer
+    }
+
     pub fn rules(&self) -> Rules {
         let Settings { has_spurious_wakeups, clears_dead_values, has_regions, .. } = *self.settings;
         let shows_writes = self.settings.has_temporal_properties();
@@ -84,6 +99,7 @@ impl<'m> Schedule<'m> {
             is_proposition: false,
             clears_dead_values,
             has_regions,
+            keeps_few_threads: self.keeps_few_threads,
         }
     }
 

@@ -2,11 +2,18 @@
 //!
 //! Otherwise a search would try the first threads in all their orders before the last has started.
 //! The single steps are still there, so the shortcut adds an edge and no state.
+//!
+//! A program may start more threads than a state has room for. The rest are then *parked*, which is
+//! a schedule in which they never run, and there can be no proof. To find a bug it is better to run
+//! a few threads of each function than to fill the room with the first, so such a shortcut does.
+
+use std::sync::{Arc, Mutex, PoisonError};
 
 use tiebreak::{CallbackResult, Step};
 
 use super::schedule::Schedule;
 use crate::llvm::code::PlaceId;
+use crate::llvm::code::address::PARKED;
 use crate::llvm::machine::{Ending, Outcome};
 use crate::llvm::state::State;
 
@@ -16,7 +23,7 @@ const LEAST_THREADS: usize = 4;
 const ACTION: u32 = u32::MAX;
 
 /// A program may start threads without end.
-const MAX_STEPS: usize = 1 << 14;
+const MAX_STEPS: usize = 1 << 16;
 
 #[derive(Default)]
 pub(super) struct Shortcut {
@@ -34,11 +41,23 @@ impl Shortcut {
     }
 }
 
-/// The last one that was found, by the state that it leaves. Every member of `auto` comes that way.
-#[derive(Default)]
-pub(super) struct Shortcuts(Option<(Vec<u8>, Shortcut)>);
+/// The last one that was found, with the state that it leaves.
+type Last = Option<(Vec<u8>, Arc<Shortcut>)>;
 
-impl Shortcuts {
+/// That of a whole program, among those that park threads. Each takes long to find.
+pub(super) type Parking = Mutex<Last>;
+
+pub(super) struct Shortcuts<'m> {
+    /// Every member of `auto` comes the same way.
+    last: Last,
+    parking: &'m Parking,
+}
+
+impl<'m> Shortcuts<'m> {
+    pub fn new(parking: &'m Parking) -> Self {
+        Self { last: None, parking }
+    }
+
     /// That from `state`, which is planned. Another may be planned afterwards.
     #[inline]
     pub fn from(
@@ -51,21 +70,52 @@ impl Shortcuts {
         else {
             return Ok(None);
         };
-        if self.0.as_ref().is_none_or(|known| known.0 != state) {
-            let shortcut = follow(only.number, schedule)?;
+        if self.last.as_ref().is_none_or(|known| known.0 != state) {
+            let thread = only.number;
+            let shortcut = follow(thread, schedule, has_parked)?;
             if shortcut.steps < LEAST_THREADS {
                 return Ok(None);
             }
-            self.0 = Some((state.into(), shortcut));
+            let shortcut = match has_parked(&schedule.state) {
+                true => self.with_few_threads(state, thread, schedule)?,
+                false => shortcut.into(),
+            };
+            self.last = Some((state.into(), shortcut));
         }
-        Ok(self.0.as_ref().map(|known| &known.1))
+        Ok(self.last.as_ref().map(|known| &*known.1))
+    }
+
+    fn with_few_threads(
+        &self,
+        state: &[u8],
+        thread: u32,
+        schedule: &mut Schedule,
+    ) -> CallbackResult<Arc<Shortcut>> {
+        let parking = || self.parking.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = parking().as_ref().filter(|known| known.0 == state) {
+            return Ok(known.1.clone());
+        }
+        let shortcut = Arc::new(schedule.with_few_threads(|own| {
+            own.plan(state).and_then(|()| follow(thread, own, |_| false))
+        })?);
+        *parking() = Some((state.into(), shortcut.clone()));
+        Ok(shortcut)
     }
 }
 
-fn follow(thread: u32, schedule: &mut Schedule) -> CallbackResult<Shortcut> {
+fn has_parked(state: &State) -> bool {
+    state.get(PARKED.into()).is_some()
+}
+
+fn follow(
+    thread: u32,
+    schedule: &mut Schedule,
+    is_far_enough: fn(&State) -> bool,
+) -> CallbackResult<Shortcut> {
     let (mut shortcut, mut next, mut last) =
         (Shortcut { thread, ..Shortcut::default() }, State::default(), Vec::new());
     while shortcut.steps < MAX_STEPS
+        && !is_far_enough(&schedule.state)
         && let Some(runner) =
             schedule.runners.iter().find(|it| it.number == thread && it.conflict.is_none())
         && let [outcome @ Outcome { ending: Ending::Reached(changes), starts_thread: true, .. }] =
@@ -80,6 +130,7 @@ fn follow(thread: u32, schedule: &mut Schedule) -> CallbackResult<Shortcut> {
             break;
         }
         std::mem::swap(&mut schedule.state, &mut next);
+        schedule.allowance.poll()?;
         schedule.plan_loaded()?;
     }
     Ok(shortcut)

@@ -34,7 +34,7 @@ pub(super) struct ProgramWorker<'m> {
     pub locations: &'m Locations,
     pub estimator: Estimator<'m>,
     pub propositions: Propositions<'m>,
-    pub shortcuts: Shortcuts,
+    pub shortcuts: Shortcuts<'m>,
     pub chooser: Chooser,
     pub twins: Twins,
     /// Whether it uses stubborn sets only until it sees threads that start alike.
