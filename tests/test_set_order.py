@@ -1,5 +1,6 @@
 """A search never proves what holds only for the order that a set has in this process."""
 
+import functools
 import heapq
 import itertools
 import threading
@@ -61,7 +62,40 @@ class Group:
         return next(iter(self.members))
 
 
+def added(members):
+    queue = []
+    queue += members
+    return queue[0]
+
+
+def flooded(members):
+    reached = {"a"}
+    for one, other in {("a", "b"), ("b", "c")}:
+        if one in reached:
+            reached.add(other)
+    return len(reached)
+
+
+@functools.cache
+def remembered(members):
+    return next(iter(members))
+
+
+@functools.singledispatch
+def dispatched(members):
+    return None
+
+
+dispatched.register(frozenset, lambda members: next(iter(members)))
+
 DEPENDENT = [
+    added,
+    flooded,
+    lambda s: remembered(frozenset(s)),
+    lambda s: dispatched(frozenset(s)),
+    lambda s: getattr(Group(frozenset(s)), "".join(["lea", "der"]))(),
+    lambda s: min({frozenset(m) for m in s}),
+    lambda s: next(iter(dict.fromkeys(s, 0))),
     first_of,
     last_of,
     unpacked,
@@ -92,6 +126,7 @@ DEPENDENT = [
 
 INDEPENDENT = [
     lambda s: min(s),
+    lambda s: dict.fromkeys(s, 0),
     lambda s: tuple(sorted(s)),
     lambda s: sum(len(m) for m in s),
     lambda s: max(s, key=lambda m: ord(m)),
@@ -177,6 +212,33 @@ def test_a_handler_is_tested_too():
     s.nodes("voters", Voter, [0]).on_start(lambda node: setattr(node, "vote", first_of(node.peers)))
     with pytest.raises(tb.ModelError, match="order of a set"):
         tb.explore(s)
+
+
+@pytest.mark.parametrize("pick", [first_of, flooded, added, lambda s: max(s, key=len)])
+def test_a_suspect_line_is_tested_at_every_call(pick):
+    def successors(count):
+        picked = pick(NAMES)
+        if count < 1000:
+            yield "go", -1 if count == LATE and picked == usual else count + 1
+
+    usual = pick(NAMES)
+    with pytest.raises(tb.ModelError, match="order of a set"):
+        tb.explore(tb.Model(0, successors))
+
+
+def test_a_dict_that_was_made_from_a_set_has_no_order_either():
+    def successors(state):
+        if state is None:
+            yield "make", dict.fromkeys(NAMES, 0)
+        elif isinstance(state, dict):
+            yield "take", first_of(state.items())
+
+    with pytest.raises(tb.ModelError, match="dict made from one"):
+        tb.explore(tb.Model(None, successors))
+
+
+def test_an_audit_of_a_spec_tries_other_orders():
+    assert tb.audit(spec(dispatched, frozenset)).grade == "NonDet"
 
 
 def test_steps_may_come_in_any_order():

@@ -64,7 +64,6 @@ impl tiebreak::Model for PythonModel {
             scratch: Vec::new(),
             last: None,
             last_bytes: Vec::new(),
-            order_tests: 0,
         }))
     }
 
@@ -81,7 +80,6 @@ struct PythonWorker<'m> {
     /// and its estimate come next.
     last: Option<Py<PyAny>>,
     last_bytes: Vec<u8>,
-    order_tests: usize,
 }
 
 /// As `call1`, which under the stable ABI makes a tuple for the arguments.
@@ -380,10 +378,9 @@ impl PythonWorker<'_> {
 
     #[inline(always)]
     fn test(&mut self, predicate: &Py<PyAny>, state: &[u8]) -> CallbackResult<bool> {
-        let ask = |own: &mut Self| in_callback(|py| truth(&own.call(predicate.bind(py), state)?));
-        let answer = ask(self)?;
-        test_set_order(self, |own| &mut own.order_tests, |own| Ok(ask(own)? == answer))?;
-        Ok(answer)
+        let mut ask = || in_callback(|py| truth(&self.call(predicate.bind(py), state)?));
+        let answer = ask()?;
+        test_set_order(|_| Ok(ask()? == answer)).map(|()| answer)
     }
 
     fn label_text(&mut self, label: &Bound<'_, PyAny>) -> PyResult<String> {
@@ -414,11 +411,16 @@ impl Worker for PythonWorker<'_> {
 
     fn successors(&mut self, state: &[u8], out: &mut Successors) -> CallbackResult {
         self.expand(state, out)?;
-        test_set_order(
-            self,
-            |own| &mut own.order_tests,
-            |own| out.are_given_by(|again| own.expand(state, again)),
-        )
+        test_set_order(|ignores_key_order| {
+            let mut sorting = ignores_key_order.then(|| self.classes.with_sorted_keys());
+            let key = |state: &[u8]| {
+                let Some(classes) = &mut sorting else { return Ok(state.to_vec()) };
+                let mut bytes = Vec::new();
+                in_callback(|py| encode(&decode(py, state, classes)?.value, classes, &mut bytes))?;
+                Ok(bytes)
+            };
+            out.are_given_by(|again| self.expand(state, again), key)
+        })
     }
 
     fn holds(&mut self, property: usize, state: &[u8]) -> CallbackResult<bool> {

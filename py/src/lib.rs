@@ -55,7 +55,7 @@ mod _native {
             write_aldebaran,
         },
         scenario::{Control, Pool, Site, scenario_model},
-        set_order::SetHook,
+        set_order::{SetHook, reset_hooks},
         spec::{Spec, Steps, argument, choose, require},
         step::{Fail, Step},
         theory::Theory,

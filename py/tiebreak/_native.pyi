@@ -56,6 +56,7 @@ __all__ = [
     "replay",
     "replay_path",
     "require",
+    "reset_hooks",
     "scenario_model",
     "state_graph",
     "stats_text",
@@ -414,12 +415,14 @@ def replay_path(model: Model, trace: Trace) -> Trace: ...
 
 _Returned = TypeVar("_Returned")
 
+def reset_hooks(hooks: list[tuple[SetHook, Callable[[], object] | None]]) -> None: ...
+
 @final
 class SetHook:
-    """Stands in hooked code where a set may be looped over. `py/src/set_order.rs` documents it."""
+    """Stands in hooked code where a set may be looped over. `py/src/set_order` documents it."""
 
     def __new__(
-        cls, consumers: frozenset[str] | None, is_split: bool, is_starred: bool
+        cls, consumers: frozenset[str] | None, is_suspect: bool, is_split: bool, is_starred: bool
     ) -> SetHook: ...
     def __rmatmul__(self, operands: tuple[Any, ...], /) -> tuple[Any, ...]: ...
 

@@ -367,11 +367,12 @@ impl Successors {
     }
 
     /// Whether `expand` gives the steps of the current parent, in any order and any number of
-    /// times. It is true if a budget cuts either short.
+    /// times. States are compared by their `key`. It is true if a budget cuts either short.
     #[doc(hidden)]
     pub fn are_given_by(
         &mut self,
         expand: impl FnOnce(&mut Self) -> CallbackResult,
+        mut key: impl FnMut(&[u8]) -> CallbackResult<Vec<u8>>,
     ) -> CallbackResult<bool> {
         let mut again = Self::new(self.state_len(), &self.stop, &Account::unlimited());
         again.limit_steps(2 * (self.current().len() + self.failing.len()) + (1 << 16));
@@ -380,7 +381,14 @@ impl Successors {
             expand(&mut again)?;
         }
         let is_cut_short = self.fault.is_some() || self.stop.poll().is_err();
-        Ok(is_cut_short || BTreeSet::from_iter(self.marks()) == BTreeSet::from_iter(again.marks()))
+        let mut steps = |all: &Self| -> CallbackResult<BTreeSet<u64>> {
+            let failing = all.marks().skip(all.current().len()).map(Ok);
+            all.current()
+                .map(|at| Ok(all.step(at).hash_with(&key(all.state(at))?)))
+                .chain(failing)
+                .collect()
+        };
+        Ok(is_cut_short || steps(self)? == steps(&again)?)
     }
 
     /// Stops with [`Reason::MaxStates`] at a state that has more steps than this.

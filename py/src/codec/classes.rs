@@ -84,16 +84,23 @@ pub struct Classes {
     pub(super) leaves: Leaves,
     /// The class of the state that was encoded last.
     pub(super) last_record: Option<Arc<Class>>,
+    sort_keys: bool,
 }
 
 impl Classes {
     pub(super) fn new(registry: Arc<Registry>) -> Self {
         let (by_address, by_id, recent, leaves) = Default::default();
-        Self { registry, by_address, by_id, recent, leaves, last_record: None }
+        let sort_keys = registry.sort_keys;
+        Self { registry, by_address, by_id, recent, leaves, last_record: None, sort_keys }
+    }
+
+    /// Another view, whose encodings ignore the order of a dict's keys.
+    pub fn with_sorted_keys(&self) -> Self {
+        Self { sort_keys: true, ..Self::new(self.registry.clone()) }
     }
 
     pub(super) fn sort_keys(&self) -> bool {
-        self.registry.sort_keys
+        self.sort_keys
     }
 
     pub(super) fn of(&mut self, value: &Bound<'_, PyAny>) -> PyResult<Arc<Class>> {

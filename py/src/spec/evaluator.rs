@@ -98,7 +98,7 @@ pub struct Evaluator {
     /// For each function, by whether a run saw a whole set and whether it was disabled.
     misses_seen: Vec<[[u32; 2]; 2]>,
     hits_to_repeat: u32,
-    order_tests: usize,
+
     /// A state, and the actions whose effects in it were the same in another order.
     compared: (Vec<Value>, Vec<(u32, Option<Order>)>),
     /// How often Python has run.
@@ -129,7 +129,7 @@ impl Evaluator {
             misses_seen: vec![Default::default(); count],
             guards: vec![(Span { start: 0, len: 1 }, 0); count],
             hits_to_repeat: HITS_REPEATED,
-            order_tests: 0,
+
             compared: Default::default(),
             runs,
             leaf_bytes,
@@ -426,13 +426,13 @@ impl Evaluator {
         *seen = seen.wrapping_add(1);
         let is_sampled = *seen <= MISSES_REPEATED;
         if role != Role::Heuristic {
-            let agrees = |own: &mut Self| own.agrees(call, role, number);
-            test_set_order(self, |own| &mut own.order_tests, agrees).map_err(|error| {
-                error.downcast().map_or_else(
-                    |other| other,
-                    |own: Box<OrderMatters>| self.ordered(call, own.places),
-                )
-            })?;
+            test_set_order(|ignores_key_order| self.agrees(call, role, number, ignores_key_order))
+                .map_err(|error| {
+                    error.downcast().map_or_else(
+                        |other| other,
+                        |own: Box<OrderMatters>| self.ordered(call, own.places),
+                    )
+                })?;
         }
         if is_sampled {
             self.repeat(call, role, number)?;
@@ -443,7 +443,7 @@ impl Evaluator {
     #[inline(never)]
     fn repeat(&mut self, call: u32, role: Role, leaf: u32) -> CallbackResult {
         self.run().objects.reorders_sets = true;
-        let agrees = self.agrees(call, role, leaf);
+        let agrees = self.agrees(call, role, leaf, true);
         self.run().objects.reorders_sets = false;
         if agrees? {
             // From now on, this leaf is not run again.
@@ -466,11 +466,17 @@ impl Evaluator {
     }
 
     /// Runs a call again, perhaps with its sets in another order, and compares that with its leaf.
-    fn agrees(&mut self, call: u32, role: Role, leaf: u32) -> CallbackResult<bool> {
+    fn agrees(
+        &mut self,
+        call: u32,
+        role: Role,
+        leaf: u32,
+        ignores_key_order: bool,
+    ) -> CallbackResult<bool> {
         let again = self.interpret(call, role);
         let (first, run) = (&self.cache.leaf(leaf).outcome, run_of(&mut self.context));
-        let is_same =
-            |again: &Outcome| again == first || effect_of(again, run) == effect_of(first, run);
+        let effect = |outcome| effect_of(outcome, run, ignores_key_order);
+        let is_same = |again| again == first || effect(again) == effect(first);
         let is_same = again.as_ref().is_ok_and(is_same);
         let has_choice = self.calls[call as usize].last_choice.is_some()
             || matches!(first, Outcome::Stopped(Stop::Options(_) | Stop::Keys(_)));
@@ -486,9 +492,9 @@ impl Evaluator {
         }
         if !self.compared.1.contains(&(code, order)) {
             let reorders = std::mem::take(&mut self.run().objects.reorders_sets);
-            let usual = in_own_order(|| self.all_effects(code, role));
+            let usual = in_own_order(|| self.all_effects(code, role, ignores_key_order));
             self.run().objects.reorders_sets = reorders;
-            if usual? != self.all_effects(code, role)? {
+            if usual? != self.all_effects(code, role, ignores_key_order)? {
                 return Ok(false);
             }
             self.compared.1.push((code, order));
@@ -497,7 +503,12 @@ impl Evaluator {
     }
 
     /// Those of an action in the loaded state, over all its choices.
-    fn all_effects(&mut self, code: u32, role: Role) -> CallbackResult<BTreeSet<Effect>> {
+    fn all_effects(
+        &mut self,
+        code: u32,
+        role: Role,
+        ignores_key_order: bool,
+    ) -> CallbackResult<BTreeSet<Effect>> {
         let (mut effects, mut pending) = (BTreeSet::new(), vec![Vec::new()]);
         while let Some(choices) = pending.pop() {
             self.allowance.poll()?;
@@ -506,7 +517,7 @@ impl Evaluator {
                 Some(options) => {
                     pending.extend(options.iter().map(|&one| [&[one], &*choices].concat()))
                 }
-                None => _ = effects.insert(effect_of(&outcome, self.run())),
+                None => _ = effects.insert(effect_of(&outcome, self.run(), ignores_key_order)),
             }
         }
         effects.remove(&Effect::Disabled);

@@ -122,17 +122,21 @@ class Rewriter:
             self._add_as_function(each)
         return self._finish()
 
-    def rewrite_only(self, is_wanted: Callable[[Instr], bool]) -> CodeType:
-        """Hooks only these instructions. The call of a method needs its load to be among them."""
+    def rewrite_only(self, is_wanted: Callable[[Instr, list[Any]], bool]) -> CodeType:
+        """Hooks only the instructions that `is_wanted` picks, given each and the two before it.
+
+        The call of a method needs its load to be among them.
+        """
         for at, each in enumerate(self._old):
             if not isinstance(each, Instr):
                 self._new.append(each)
                 continue
             self._instruction = _with_safe_columns(each)
-            if is_wanted(each) and each.name not in ("LOAD_ATTR", "LOAD_METHOD"):
+            is_picked = is_wanted(each, self._old[max(at - 2, 0) : at])
+            if is_picked and each.name not in ("LOAD_ATTR", "LOAD_METHOD"):
                 self._add_hooks(at)
             # Python 3.10 would crash if only one half of a method's call were changed.
-            if is_wanted(each) or _VERSION < (3, 11):
+            if is_picked or _VERSION < (3, 11):
                 self._add_as_function(each)
             else:
                 self._new.append(each)

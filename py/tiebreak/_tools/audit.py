@@ -17,6 +17,7 @@ from types import SimpleNamespace
 from typing import Any, Literal
 
 from .. import _native
+from .._core.errors import ModelError
 from .._core.keywords import suggests_keywords
 from .._models.base import BaseModel
 from .._models.callbacks import Model
@@ -58,7 +59,8 @@ def audit(
         ModelError: A callback failed the first time that it was given some state.
     """
     # A set's order and a leak are graded here, where a search would stop at them.
-    model, began = with_states(model, "audit")._as_it_runs(), time.monotonic()
+    given, began = with_states(model, "audit"), time.monotonic()
+    model = given._as_it_runs()
     settings = settings_from(locals())
     if isinstance(model, Model):
         model._refuses_leaks = False
@@ -67,6 +69,14 @@ def audit(
     interrupted = report.interrupted
     if isinstance(model, CompiledSpec) and not interrupted:
         _read_spec(model, report)
+        try:
+            with engine_of(given) as engine:
+                interrupted = _native.Audit(engine, settings, test_of(cancel)).interrupted
+        except ModelError as error:
+            # This audit differs from the first only in that it tries sets in other orders.
+            report.add(
+                json.dumps({"callback": "successors", "grade": "NonDet", "reason": str(error)})
+            )
     if isinstance(model, Model) and not interrupted:
         spent = time.monotonic() - began
         deadline = began + (math.inf if max_seconds is None else float(max_seconds))

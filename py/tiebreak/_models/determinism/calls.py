@@ -3,6 +3,7 @@
 import ast
 from types import FunctionType
 
+from ..bytecodes import original
 from ..threads.matching import Definition
 from . import heap, objects, static
 from .library import call_library, call_unknown
@@ -63,6 +64,7 @@ class Interpreter(Machine):
             case Live(target) if type(target) is FunctionType:
                 found = self.texts.find(target)
                 if not isinstance(found, str):
+                    self.entered.add(original(target.__code__))
                     return self._enter(thing, *found, target, marks, given)
                 self.unread.add(found)
             case Live(target) if static.is_a(target, type):

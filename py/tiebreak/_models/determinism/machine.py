@@ -5,7 +5,7 @@ import builtins
 import contextlib
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
-from types import FunctionType
+from types import CodeType, FunctionType
 from typing import Any, TypeAlias
 
 from ..threads.matching import Definition
@@ -104,7 +104,10 @@ class Machine:
     ) -> None:
         self.is_cautious = is_cautious
         """Whether it must miss no order that matters. It then takes what is unknown for a set."""
+        self.unfollowed = NONE
+        """If so, the orders that reach an effect which it may not follow to its end."""
         self.has_given_up = False
+        self.entered: set[CodeType] = set()
         self.chooses_pops = chooses_pops
         self.sort_keys = sort_keys
         self.gives_steps = gives_steps

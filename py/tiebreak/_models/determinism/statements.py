@@ -10,17 +10,45 @@ from .machine import Loop, Machine, Store
 from .syntax import rereads
 from .values import NONE, PLAIN, Arguments, Cell, Library, Marks, Value, just, origins_in
 
+_PARTS = ast.Subscript, ast.Attribute
+
 
 def run(m: Machine, body: list[ast.stmt]) -> bool:
     frame = m.frame
     for node in body:
         m.spend()
         frame.node, frame.is_trusted = node, not _has_block(node) and frame.text.trusts(node)
+        if m.is_cautious and not frame.is_trusted:
+            _note_effects(m, node)
         goes_on = _compound(m, node) if _has_block(node) else _simple(m, node)
         frame.is_trusted = False
         if not goes_on:
             return False
     return True
+
+
+def _note_effects(m: Machine, node: ast.stmt) -> None:
+    """Whatever one round of a loop changes, the next may read. So may code that is not known."""
+    changed: list[ast.expr] = []
+    match node:
+        case ast.Expr(ast.Call(ast.Attribute(owner, name)) as call):
+            kinds = heap.kinds(m, evaluate(m, owner))
+            if not (kinds == {"list"} and name in ("append", "extend")):
+                changed = [owner]
+            if "unknown" in kinds:
+                for each in (*call.args, *(keyword.value for keyword in call.keywords)):
+                    m.unfollowed |= origins_in(heap.content(m, evaluate(m, each)))
+        case ast.Assign(targets) | ast.Delete(targets):
+            parts = (each for target in targets for each in ast.walk(target))
+            changed = [each.value for each in parts if isinstance(each, _PARTS)]
+        case ast.AugAssign(target, _, operand) if not isinstance(operand, ast.Constant):
+            changed = [target.value if isinstance(target, _PARTS) else target]
+    for each in changed if m.unordered_loops() else ():
+        cells = m.cells(evaluate(m, each))
+        outer = [loop for _, cell in cells for loop in writes.outer_loops(m, cell)]
+        m.unfollowed = m.unfollowed.union(
+            *(loop.order for loop in (outer if cells else m.unordered_loops()))
+        )
 
 
 def _has_block(node: ast.stmt) -> bool:
@@ -96,8 +124,12 @@ def _module(m: Machine, name: str) -> Value:
 
 def _update(m: Machine, node: ast.AugAssign) -> None:
     old, operand = evaluate(m, node.target), used(m, node.value)
-    if isinstance(node.op, ast.Add) and isinstance(node.value, (ast.List, ast.ListComp)):
-        # Only a list takes a list, and it changes in place.
+    has_set = any(heap.may_be_set(m, cell) for _, cell in m.cells(operand))
+    takes_set = has_set and "list" in heap.kinds(m, old)
+    if isinstance(node.op, ast.Add) and (
+        takes_set or isinstance(node.value, (ast.List, ast.ListComp))
+    ):
+        # Only a list takes a list or a set, and it changes in place.
         writes.add(m, old, objects.iterate(m, operand))
     new = operators.binary(m, node.op, old, operand)
     assign(m, node.target, heap.vouched_for(m, new) if m.frame.is_trusted else new, is_update=True)

@@ -52,9 +52,6 @@ class Texts:
             self._found[id(code)] = self._search(code)
         return self._found[id(code)]
 
-    def has_found(self, function: FunctionType) -> bool:
-        return isinstance(self._found.get(id(original(function.__code__))), tuple)
-
     def _search(self, code: CodeType) -> tuple[Text, Definition] | str:
         file = code.co_filename
         if file not in self._files:

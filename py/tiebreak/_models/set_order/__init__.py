@@ -1,14 +1,15 @@
 """Keeps a proof from resting on the order that a set happens to have in this process.
 
-Reading the source shows the lines at which a set's order may reach a state or a property. That errs
-on the side of suspicion, so it refuses nothing. The lines only get hooks, through which the engine
-runs a callback again with its sets in other orders. `py/src/set_order.rs` does that.
+The user's functions get hooks wherever they may loop over a set. Through those, the engine runs a
+callback again with its sets in other orders, as `py/src/set_order` describes. It does that for a
+sample of the calls, and for every call at a line that reading the source has shown to be suspect.
 """
 
 import contextlib
 import dis
+import functools
 from collections import deque
-from types import FunctionType
+from types import FunctionType, MappingProxyType
 
 from ..._core.package import PACKAGE_FOLDER, is_installed, is_library_file
 from ..bytecodes import codes_in
@@ -16,6 +17,7 @@ from ..bytecodes import codes_in
 _MOST_ITEMS = 1000
 """A larger table is not looked through. It may hold sets."""
 
+_CachedFunction = type(functools.cache(len))
 _BUILD_SET = dis.opmap["BUILD_SET"]
 
 
@@ -39,13 +41,29 @@ def hooking_sets(
         return _is_large(thing)
 
     reached = list(referents(roots, is_opaque))
+    # Code may come to a function without naming it, through `getattr` or `singledispatch`.
+    classes = (each for each in reached if issubclass(type(each), type))
+    members = [own for each in classes for own in vars(each).values()]
+    members = [own.func if type(own) is functools.cached_property else own for own in members]
+    dispatching = (vars(each).get("registry") for each in reached if type(each) is FunctionType)
+    members += [
+        own for each in dispatching if type(each) is MappingProxyType for own in each.values()
+    ]
+    known = set(map(id, reached))
+    if more := [
+        each
+        for each in members
+        if type(each) is FunctionType and id(each) not in known and not is_foreign(each)
+    ]:
+        reached = list(referents((roots, more), is_opaque))
     functions = [each for each in reached if type(each) is FunctionType and not is_foreign(each)]
     if not (has_set or any(map(_may_hold_set, reached)) or any(map(_makes_set, functions))):
         return contextlib.nullcontext()
     from .hooks import hooking
     from .suspects import suspect_lines
 
-    return hooking(suspect_lines(roots[0], functions, sort_keys), chooses_pops)
+    caches = [each for each in reached if type(each) is _CachedFunction]
+    return hooking(suspect_lines(roots[0], functions, sort_keys), caches, chooses_pops)
 
 
 def _package(function: FunctionType) -> str:

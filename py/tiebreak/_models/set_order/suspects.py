@@ -1,33 +1,43 @@
 """Finds the lines at which the order of a set may decide a step or an answer."""
 
+import ast
 import contextlib
 from collections import defaultdict
 from types import FunctionType
+from typing import NamedTuple
 
 from ..bytecodes import codes_in, original
 from ..determinism import heap
 from ..determinism.calls import Interpreter
+from ..determinism.text import Texts
 from ..determinism.values import Arguments, Origins, origins_in
+
+
+class Lines(NamedTuple):
+    suspect: frozenset[int]
+    trusted: frozenset[int]
+    """The user vouches for these, so they get no hooks."""
 
 
 def suspect_lines(
     stepping: object, functions: list[FunctionType], sort_keys: bool
-) -> dict[FunctionType, frozenset[int]]:
+) -> dict[FunctionType, Lines]:
     """A helper is read where it is called. What no reading has come to is read by itself.
 
     Every line of a function that cannot be read is suspect.
     """
     suspects: dict[str, set[int]] = defaultdict(set)
-    unread = set(functions)
+    unread, texts = set(functions), Texts()
     roots: list[object] = [*functions] if stepping is None else [stepping, *functions]
     for root in roots:
         if root is not stepping and root not in unread:
             continue
         m = Interpreter(root is stepping, sort_keys, chooses_pops=False, is_cautious=True)
+        m.texts = texts
         with contextlib.suppress(Exception):
-            origins = _origins(m, root)
+            origins = _origins(m, root) | m.unfollowed
             if not m.has_given_up:
-                unread = {each for each in unread if not m.texts.has_found(each)}
+                unread = {each for each in unread if original(each.__code__) not in m.entered}
                 for each in (each for each in origins if each.is_order):
                     suspects[each.file].update(range(each.line, each.last_line + 1))
     found = {}
@@ -37,9 +47,20 @@ def suspect_lines(
         # The methods that a dataclass or a named tuple generates have no source, and no loop.
         is_generated = function.__name__.startswith("__") and code.co_filename.startswith("<")
         is_unread = function in unread and not is_generated
-        if lines := lines if is_unread else lines & suspects[code.co_filename]:
-            found[function] = lines
+        suspect = lines if is_unread else lines & suspects[code.co_filename]
+        found[function] = Lines(suspect, _trusted_lines(function, texts))
     return found
+
+
+def _trusted_lines(function: FunctionType, texts: Texts) -> frozenset[int]:
+    if isinstance(found := texts.find(function), str) or not found[0].trusted:
+        return frozenset()
+    text, lines = found[0], set(found[0].trusted)
+    for node in ast.walk(found[1]):
+        is_whole = isinstance(node, ast.FunctionDef) or not hasattr(node, "body")
+        if isinstance(node, ast.stmt) and is_whole and text.trusts(node):
+            lines.update(range(node.lineno, (node.end_lineno or 0) + 1))
+    return frozenset(lines)
 
 
 def _origins(m: Interpreter, function: object) -> Origins:

@@ -124,6 +124,9 @@ def _move(stack: _Stack, name: str, number: int, effect: int) -> bool:
     elif name.startswith(_COMPUTE):
         stack.escape(1 - effect)
         stack.push(_Entry())
+    elif name == "UNPACK_SEQUENCE":
+        stack.escape(1)
+        stack.push(_Entry(), number)
     elif name in ("COPY", "DUP_TOP", "DUP_TOP_TWO"):
         for _ in range(effect):
             stack.push(stack.peek(number or effect))

@@ -1,0 +1,10 @@
+//! Runs a callback again with its sets in other orders, since a proof must hold for all of them.
+//!
+//! `tiebreak._models.set_order` puts hooks where a set may be looped over. In a callback's usual
+//! run, a hook only notes that a set has passed. In a repeated run, it puts a list in its place.
+
+mod hook;
+mod orders;
+
+pub use hook::{SetHook, reset_hooks};
+pub use orders::{Order, OrderMatters, in_own_order, other_order, test_set_order};

@@ -1,0 +1,128 @@
+//! Chooses the orders in which a callback is run again, and judges what comes of them.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use pyo3::prelude::*;
+use tiebreak::CallbackResult;
+
+use crate::errors::{in_callback, is_exception};
+
+/// So many of a hook's first sets are tried with each member first. Later ones take turns among the
+/// members, so that a large set does not multiply the time of a search.
+pub const THOROUGH_PASSES: usize = 32;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Order {
+    Reversed,
+    /// The set's own order, rotated by so many places.
+    Rotated(usize),
+    /// By hash, up or down. Two reversals can cancel, if one set is made from another. These cannot.
+    Sorted {
+        descending: bool,
+    },
+}
+
+/// What the hooks have noted in a usual run.
+#[derive(Default)]
+pub struct Noted {
+    /// The size of the largest set.
+    pub size: usize,
+    /// How many sets had passed the least busy hook.
+    pub passes: usize,
+    /// Whether this search has made a dict in the order of a set. Dicts then count as sets.
+    pub dicts_vary: Arc<AtomicBool>,
+    /// Each empties a cache that would answer in place of a hooked function.
+    pub cache_clears: Vec<Py<PyAny>>,
+}
+
+thread_local! {
+    static IS_DUE: Cell<bool> = const { Cell::new(false) };
+    static NOTED: RefCell<Option<Noted>> = const { RefCell::new(None) };
+    static ORDER: Cell<Option<Order>> = const { Cell::new(None) };
+    /// Where the current run has changed an order.
+    pub static PLACES: RefCell<BTreeSet<String>> = const { RefCell::new(BTreeSet::new()) };
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "{who} depends on the order of a set{places}, which can differ in another process: use \
+     sorted(a_set), with a key that cannot tie, or else {remedy}"
+)]
+pub struct OrderMatters {
+    pub who: String,
+    /// Empty if they are not known.
+    pub places: String,
+    pub remedy: &'static str,
+}
+
+/// Asks for the run that is under way to be repeated.
+pub fn note(mut new: Noted) {
+    if let Some(old) = NOTED.take() {
+        (new.size, new.passes) = (new.size.max(old.size), new.passes.min(old.passes));
+        new.cache_clears.extend(old.cache_clears);
+    }
+    NOTED.set(Some(new));
+    IS_DUE.set(true);
+}
+
+/// Follows the usual run of a callback. `is_repeated` runs it again and compares the results. Its
+/// argument says whether to ignore the order of a dict's keys.
+#[inline(always)]
+pub fn test_set_order(mut is_repeated: impl FnMut(bool) -> CallbackResult<bool>) -> CallbackResult {
+    if IS_DUE.get() { try_orders(&mut is_repeated) } else { Ok(()) }
+}
+
+#[inline(never)]
+fn try_orders(is_repeated: &mut dyn FnMut(bool) -> CallbackResult<bool>) -> CallbackResult {
+    IS_DUE.set(false);
+    let Some(Noted { size, passes, dicts_vary, cache_clears }) = NOTED.take() else {
+        return Ok(());
+    };
+    let clear = || in_callback(|py| cache_clears.iter().try_for_each(|it| it.call0(py).map(drop)));
+    let mut agrees = |order, ignores_key_order| {
+        PLACES.take();
+        clear()?;
+        ORDER.set(Some(order));
+        let answer = is_repeated(ignores_key_order);
+        ORDER.set(None);
+        clear()?;
+        answer.or_else(|error| if is_exception(&error) { Ok(false) } else { Err(error) })
+    };
+    // Reversing puts the last member first, and so these are the members in between.
+    let inner = 1..size - 1;
+    let taken = if passes < THOROUGH_PASSES { size } else { 1 }.min(inner.len());
+    let rotations = inner.cycle().skip(passes % (size - 1).max(1)).take(taken);
+    let sorted = [false, true].map(|descending| Order::Sorted { descending });
+    let sorted = sorted.into_iter().filter(|_| passes < THOROUGH_PASSES);
+    for order in [Order::Reversed].into_iter().chain(rotations.map(Order::Rotated)).chain(sorted) {
+        if !dicts_vary.load(Relaxed) && agrees(order, false)? {
+            continue;
+        }
+        if agrees(order, true)? {
+            dicts_vary.store(true, Relaxed);
+            continue;
+        }
+        let places = Vec::from_iter(PLACES.take()).join(" or ");
+        // Otherwise the difference comes from using a list, or from a function that varies.
+        if !places.is_empty() && agrees(Order::Rotated(0), true)? {
+            let dict = if dicts_vary.load(Relaxed) { " (or of a dict made from one)" } else { "" };
+            let (who, places) = ("it".into(), format!("{dict} at {places}"));
+            let remedy = "yield a step for each member";
+            return Err(OrderMatters { who, places, remedy }.into());
+        }
+    }
+    Ok(())
+}
+
+/// The order of the run that is under way, if it is a repeated one.
+pub fn other_order() -> Option<Order> {
+    ORDER.get()
+}
+
+pub fn in_own_order<T>(work: impl FnOnce() -> T) -> T {
+    let other = ORDER.take();
+    (work(), ORDER.set(other)).0
+}
