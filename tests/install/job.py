@@ -153,7 +153,7 @@ def c_program():
     Path("seats.c").write_text(C_PROGRAM)
     # Without the variable, a clang on the path would hide a fault in the extra.
     shown = output_of(TIEBREAK, "check", "seats.c", status=1, TIEBREAK_CLANG="ziglang")
-    assert "fails: assertion: seats == 0" in shown, shown
+    assert "at seats.c:18, with assertion: seats == 0" in shown, shown
 
 
 if __name__ == "__main__":
