@@ -98,7 +98,6 @@ pub struct Evaluator {
     /// For each function, by whether a run saw a whole set and whether it was disabled.
     misses_seen: Vec<[[u32; 2]; 2]>,
     hits_to_repeat: u32,
-
     /// A state, and the actions whose effects in it were the same in another order.
     compared: (Vec<Value>, Vec<(u32, Option<Order>)>),
     /// How often Python has run.
@@ -129,7 +128,6 @@ impl Evaluator {
             misses_seen: vec![Default::default(); count],
             guards: vec![(Span { start: 0, len: 1 }, 0); count],
             hits_to_repeat: HITS_REPEATED,
-
             compared: Default::default(),
             runs,
             leaf_bytes,

@@ -1,7 +1,11 @@
 """Code objects: those inside one, the one that the user wrote, and how to name a place in it."""
 
+import functools
 from collections.abc import Iterator
 from types import CodeType
+
+CachedFunction = type(functools.cache(len))
+"""What `functools.cache` and `lru_cache` make of a function."""
 
 originals: dict[int, tuple[CodeType, CodeType]] = {}
 """By its address, each code that has hooks for the order of sets, and what it was made from."""

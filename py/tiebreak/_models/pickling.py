@@ -18,11 +18,10 @@ from typing import Any
 
 import cloudpickle
 
-from .bytecodes import original
+from .bytecodes import CachedFunction, original
 from .imports import is_own_file
 from .native import foreign
 
-_CachedFunction = type(functools.cache(len))
 _registering = threading.Lock()
 
 
@@ -56,7 +55,7 @@ def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, item: Any) -> Any:
-        if isinstance(item, _CachedFunction):
+        if isinstance(item, CachedFunction):
             return _cached, (item.__wrapped__, item.cache_parameters())
         if isinstance(item, CodeType):
             # cloudpickle may drop the file's name, which an error must give.

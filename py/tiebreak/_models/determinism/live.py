@@ -18,6 +18,7 @@ from types import (
 from typing import Any
 
 from ..._core.package import is_library_file
+from ..bytecodes import CachedFunction
 from . import static
 from .static import ABSENT, is_a
 from .values import (
@@ -39,7 +40,6 @@ MAX_OBJECTS = 200
 MAX_FIELDS = 64
 _SCALARS = frozenset(map(id, (type(None), bool, int, float, complex, str, bytes)))
 _SEQUENCES = tuple, list, deque, set, frozenset
-_CACHED = type(functools.lru_cache(len))
 _MODULES = {"posix": "os", "nt": "os", "pathlib._local": "pathlib"}
 
 
@@ -130,7 +130,7 @@ class World:
             return None
         inside = static.attributes(item)
         wrapped = inside.get("__wrapped__", inside.get("py_func", inside.get("pyfunc")))
-        if is_a(wrapped, FunctionType, MethodType, _CACHED):
+        if is_a(wrapped, FunctionType, MethodType, CachedFunction):
             return self.value(wrapped)
         if is_compiled or type(item) is FunctionType:
             return library(item.__module__, item.__qualname__)

@@ -12,12 +12,11 @@ from collections import deque
 from types import FunctionType, MappingProxyType
 
 from ..._core.package import PACKAGE_FOLDER, is_installed, is_library_file
-from ..bytecodes import codes_in
+from ..bytecodes import CachedFunction, codes_in
 
 _MOST_ITEMS = 1000
 """A larger table is not looked through. It may hold sets."""
 
-_CachedFunction = type(functools.cache(len))
 _BUILD_SET = dis.opmap["BUILD_SET"]
 
 
@@ -25,6 +24,18 @@ def hooking_sets(
     roots: tuple[object, ...], has_set: bool, sort_keys: bool, chooses_pops: bool
 ) -> contextlib.AbstractContextManager[None]:
     """The first root is the callback that yields steps, if any. `has_set` is said of a state."""
+    reached, functions = _reach(roots)
+    if not (has_set or any(map(_may_hold_set, reached)) or any(map(_makes_set, functions))):
+        return contextlib.nullcontext()
+    from .hooks import hooking
+    from .suspects import suspect_lines
+
+    caches = [each for each in reached if type(each) is CachedFunction]
+    return hooking(suspect_lines(roots[0], functions, sort_keys), caches, chooses_pops)
+
+
+def _reach(roots: tuple[object, ...]) -> tuple[list[object], list[FunctionType]]:
+    """All that the callbacks can come to, and the user's functions among that."""
     from ..states.constants import referents
 
     given = referents(roots, lambda each: type(each) is FunctionType)
@@ -41,7 +52,16 @@ def hooking_sets(
         return _is_large(thing)
 
     reached = list(referents(roots, is_opaque))
-    # Code may come to a function without naming it, through `getattr` or `singledispatch`.
+    known = set(map(id, reached))
+    if more := [
+        each for each in _unnamed(reached) if id(each) not in known and not is_foreign(each)
+    ]:
+        reached = list(referents((roots, more), is_opaque))
+    return reached, [own for own in reached if type(own) is FunctionType and not is_foreign(own)]
+
+
+def _unnamed(reached: list[object]) -> list[FunctionType]:
+    """The functions that code may call without naming them, by `getattr` or `singledispatch`."""
     classes = (each for each in reached if issubclass(type(each), type))
     members = [own for each in classes for own in vars(each).values()]
     members = [own.func if type(own) is functools.cached_property else own for own in members]
@@ -49,21 +69,7 @@ def hooking_sets(
     members += [
         own for each in dispatching if type(each) is MappingProxyType for own in each.values()
     ]
-    known = set(map(id, reached))
-    if more := [
-        each
-        for each in members
-        if type(each) is FunctionType and id(each) not in known and not is_foreign(each)
-    ]:
-        reached = list(referents((roots, more), is_opaque))
-    functions = [each for each in reached if type(each) is FunctionType and not is_foreign(each)]
-    if not (has_set or any(map(_may_hold_set, reached)) or any(map(_makes_set, functions))):
-        return contextlib.nullcontext()
-    from .hooks import hooking
-    from .suspects import suspect_lines
-
-    caches = [each for each in reached if type(each) is _CachedFunction]
-    return hooking(suspect_lines(roots[0], functions, sort_keys), caches, chooses_pops)
+    return [each for each in members if type(each) is FunctionType]
 
 
 def _package(function: FunctionType) -> str:
