@@ -85,7 +85,7 @@ def specs(sizes: dict[str, Size] = SIZES) -> Measurement:
             *mutex.measure(rounds, 20, []),
             *paxos.measure(rounds, 20, []),
         ]
-        take_turns([worst, worst_loop, model, model_loop], [], rounds)
+        take_turns([worst, worst_loop, model, model_loop], [], max(rounds, 3))
         return [
             *rows,
             faster("a spec whose actions all read a growing set", worst, [worst_loop], 0.5),

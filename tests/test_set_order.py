@@ -1,12 +1,17 @@
 """A search never proves what holds only for the order that a set has in this process."""
 
 import functools
+import graphlib
 import heapq
 import itertools
+import json
+import random
+import sys
 import threading
 from collections import Counter, deque
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from itertools import chain as joined
 
 import pytest
 
@@ -88,7 +93,28 @@ def dispatched(members):
 
 dispatched.register(frozenset, lambda members: next(iter(members)))
 
+longest = functools.partial(max, key=len)
+
+
+@functools.cache
+def remembered_by_helper(members):
+    return first_of(members)
+
+
 DEPENDENT = [
+    lambda s: next(itertools.chain.from_iterable([s])),
+    lambda s: next(joined.from_iterable(each.members for each in [Group(s)])),
+    lambda s: next(joined(s)),
+    lambda s: next(map(list, [s]))[0],
+    lambda s: longest(s),
+    lambda s: str(s),
+    lambda s: f"{s}",
+    lambda s: "{}".format(s),  # noqa: UP032
+    lambda s: "%s" % s,  # noqa: UP031
+    lambda s: repr(Group(frozenset(s))),
+    lambda s: json.dumps({"names": s}, default=list),
+    lambda s: next(graphlib.TopologicalSorter({"z": s}).static_order()),
+    lambda s: remembered_by_helper(frozenset(s)),
     added,
     flooded,
     lambda s: remembered(frozenset(s)),
@@ -125,6 +151,12 @@ DEPENDENT = [
 ]
 
 INDEPENDENT = [
+    lambda s: frozenset(itertools.chain.from_iterable([s, s])),
+    lambda s: tuple(map(max, [s])),
+    lambda s: f"{sorted(s)}",
+    lambda s: json.dumps({"names": s}, default=sorted),
+    lambda s: len(list(graphlib.TopologicalSorter({"z": s}).static_order())),
+    lambda s: random.Random(1).choice([s]),
     lambda s: min(s),
     lambda s: dict.fromkeys(s, 0),
     lambda s: tuple(sorted(s)),
@@ -195,6 +227,38 @@ def test_a_pop_in_a_callback_is_an_error():
         tb.check(callbacks(lambda s: set(s).pop(), frozenset))
 
 
+def test_a_library_that_passes_a_set_on_hides_no_dependence():
+    with pytest.raises(tb.ModelError, match="order of a set"):
+        tb.check(callbacks(lambda s: (random.Random(1).choice([s]), first_of(s)), frozenset))
+
+
+def test_a_cache_that_was_filled_before_hides_no_dependence():
+    usual = remembered(NAMES)
+    with pytest.raises(tb.ModelError, match="order of a set"):
+        tb.check(tb.Model(NAMES, lambda s: [], always=lambda s: remembered(s) == usual))
+
+
+def test_a_module_that_a_callback_imports_is_tested_too(tmp_path, monkeypatch):
+    def pick(members):
+        from picking_helper import first
+
+        return first(members)
+
+    (tmp_path / "picking_helper.py").write_text("def first(s):\n    return next(iter(s))\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(tb.ModelError, match=r"order of a set at picking_helper\.py:2"):
+        tb.check(callbacks(pick, frozenset))
+    del sys.modules["picking_helper"]
+
+
+def test_a_cost_is_tested_too():
+    def successors(count):
+        yield tb.Step("go", 1, cost=ord(first_of(NAMES)))
+
+    with pytest.raises(tb.ModelError, match="order of a set"):
+        tb.explore(tb.Model(0, successors))
+
+
 def test_a_property_is_tested_too():
     usual = first_of(NAMES)
     holds = {"usual": lambda state: first_of(state) == usual}
@@ -210,7 +274,7 @@ def test_a_handler_is_tested_too():
 
     s = tb.Spec()
     s.nodes("voters", Voter, [0]).on_start(lambda node: setattr(node, "vote", first_of(node.peers)))
-    with pytest.raises(tb.ModelError, match="order of a set"):
+    with pytest.raises(tb.ModelError, match=r"^the action .* order of a set"):
         tb.explore(s)
 
 

@@ -415,15 +415,21 @@ def replay_path(model: Model, trace: Trace) -> Trace: ...
 
 _Returned = TypeVar("_Returned")
 
-def reset_hooks(hooks: list[tuple[SetHook, Callable[[], object] | None]]) -> None: ...
+def reset_hooks(hooks: list[tuple[SetHook, list[Callable[[], object]]]]) -> None: ...
 
 @final
 class SetHook:
     """Stands in hooked code where a set may be looped over. `py/src/set_order` documents it."""
 
     def __new__(
-        cls, consumers: frozenset[str] | None, is_suspect: bool, is_split: bool, is_starred: bool
+        cls,
+        consumers: frozenset[str] | None,
+        is_text: bool,
+        is_suspect: bool,
+        is_split: bool,
+        is_starred: bool,
     ) -> SetHook: ...
+    def call(self, callee: object, *arguments: object) -> object: ...
     def __matmul__(self, other: object, /) -> object: ...
     def __rmatmul__(self, operands: tuple[Any, ...], /) -> tuple[Any, ...]: ...
 

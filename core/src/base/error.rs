@@ -99,6 +99,12 @@ pub struct ModelError {
 }
 
 impl ModelError {
+    /// For a callback to return, if the message says by itself what has failed.
+    #[doc(hidden)]
+    pub fn worded(message: String) -> CallbackError {
+        Box::new(Self { names_callback: true, ..*Self::new(message, None) })
+    }
+
     pub(crate) fn new(message: String, cause: Option<CallbackError>) -> Box<Self> {
         Box::new(Self {
             message,

@@ -70,6 +70,11 @@ impl<T> Interner<T> {
         }
     }
 
+    /// How many values it has.
+    pub fn count(&self) -> usize {
+        self.shards.iter().map(|shard| shard.lock().len()).sum()
+    }
+
     /// Every value, in the order of their ids.
     #[expect(clippy::disallowed_methods, reason = "they are sorted")]
     pub fn all(&self) -> Vec<&T> {

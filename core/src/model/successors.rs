@@ -384,7 +384,7 @@ impl Successors {
         let mut steps = |all: &Self| -> CallbackResult<BTreeSet<u64>> {
             let failing = all.marks().skip(all.current().len()).map(Ok);
             all.current()
-                .map(|at| Ok(all.step(at).hash_with(&key(all.state(at))?)))
+                .map(|at| Ok(mark(all.step(at), &key(all.state(at))?)))
                 .chain(failing)
                 .collect()
         };
@@ -403,10 +403,8 @@ impl Successors {
 
     /// A hash of each of the current parent's steps, with where it leads.
     pub(crate) fn marks(&self) -> impl Iterator<Item = u64> {
-        let hash = |step: Step, bytes: &[u8]| step.hash_with(bytes) ^ step.cost().to_bits();
-        let failing =
-            self.failing.iter().map(move |each| hash(each.step, each.property.as_bytes()));
-        self.current().map(move |at| hash(self.step(at), self.state(at))).chain(failing)
+        let failing = self.failing.iter().map(|each| mark(each.step, each.property.as_bytes()));
+        self.current().map(move |at| mark(self.step(at), self.state(at))).chain(failing)
     }
 
     /// Forgets the steps that were discarded so far, and keeps those from now on.
@@ -529,4 +527,8 @@ impl Successors {
             None => self.ends[position - 1]..self.ends[position],
         }
     }
+}
+
+fn mark(step: Step, bytes: &[u8]) -> u64 {
+    step.hash_with(bytes) ^ step.cost().to_bits()
 }

@@ -16,9 +16,14 @@ impl Run {
     }
 
     /// Stands for a set in a loop, so that the order is the same in every run.
-    pub fn in_order<'py>(&self, set: &Object<'py>, state: &mut Locked) -> PyResult<Object<'py>> {
+    pub fn in_order<'py>(
+        &self,
+        set: &Object<'py>,
+        callee: Option<&Object<'py>>,
+        state: &mut Locked,
+    ) -> PyResult<Object<'py>> {
         let (runtime, name) = (self.runtime.bind(set.py()), intern!(set.py(), "in_order"));
-        Locked::unlocked(state, || runtime.call_method1(name, (set,)))
+        Locked::unlocked(state, || runtime.call_method1(name, (set, callee)))
     }
 
     /// What a call does, and the function to call in its place, if any.
@@ -99,6 +104,7 @@ impl Run {
         // Only an operand that is surely looped over may be replaced: the first, unless the call
         // compares it with others, or one that follows a function.
         let is_mapped = arguments.first().is_some_and(|first| first.is_callable());
+        let is_only = arguments.len() == 1;
         let is_alone = !arguments.iter().skip(1).any(is_set);
         for (at, argument) in arguments.iter_mut().enumerate() {
             // C code may call it, and then no hook would come first.
@@ -114,7 +120,7 @@ impl Run {
                 && is_set(argument)
                 && (is_mapped || at == 0 && is_alone)
             {
-                *argument = self.in_order(argument, state)?;
+                *argument = self.in_order(argument, is_only.then_some(&*callee), state)?;
             }
             match site.is_starred {
                 true => operands.extend(referents(argument, MAX_REACHED).into_iter().rev()),

@@ -136,7 +136,7 @@ impl Run {
         if site.kind == Kind::Delegate {
             stack[0] = self.runtime.bind(py).call_method1(intern!(py, "delegate"), (&stack[0],))?;
         } else if matches!(site.kind, Kind::Iterate | Kind::Unpack) && is_set(&stack[0]) {
-            stack[0] = self.in_order(&stack[0], state)?;
+            stack[0] = self.in_order(&stack[0], None, state)?;
         }
         if state.objects.is_sweep_due() {
             self.sweep(state, 0);

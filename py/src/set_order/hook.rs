@@ -8,16 +8,22 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{
-    PyCFunction, PyDict, PyDictItems, PyDictKeys, PyDictValues, PyFrozenSet, PyInt, PyList, PySet,
-    PyString, PyTuple, PyType,
+    PyDict, PyDictItems, PyDictKeys, PyDictValues, PyFrozenSet, PyInt, PyList, PySet, PyString,
+    PyTuple, PyType,
 };
 
-use super::orders::{Noted, Order, PLACES, THOROUGH_PASSES, note, other_order};
+use super::callee::{Callee, LIBRARIES, partial};
+use super::orders::{Noted, PLACES, Permutation, Place, THOROUGH_PASSES, note, other_order};
+use crate::codec::is_atom;
 use crate::hook::{current_frame, hook, is_set};
 
 /// At a line that is not suspect, the first so many sets are tested, and then one in so many.
 const PASSES_TESTED: usize = 500;
 const GAP: usize = 101;
+
+fn is_sampled(passes: usize) -> bool {
+    passes < PASSES_TESTED || passes.is_multiple_of(GAP)
+}
 
 type Object<'py> = Bound<'py, PyAny>;
 
@@ -26,22 +32,26 @@ type Object<'py> = Bound<'py, PyAny>;
 pub struct SetHook {
     /// At a call, the names of the functions that loop over their arguments.
     consumers: Option<Py<PyFrozenSet>>,
+    /// Whether the instruction turns its operands into text.
+    is_text: bool,
     /// Whether the source suggests that the order matters here.
     is_suspect: bool,
     is_split: bool,
     is_starred: bool,
     passes: AtomicUsize,
-    search: Mutex<(Arc<AtomicBool>, Option<Py<PyAny>>)>,
+    library_calls: AtomicUsize,
+    search: Mutex<(Arc<AtomicBool>, Vec<Py<PyAny>>)>,
 }
 
-/// Readies hooks for a search. Each comes with what empties the cache of its function, if any.
+/// Readies hooks for a search. Each comes with what empties the caches of its function.
 #[pyfunction]
-pub fn reset_hooks(hooks: Vec<(Bound<'_, SetHook>, Option<Py<PyAny>>)>) {
+pub fn reset_hooks(hooks: Vec<(Bound<'_, SetHook>, Vec<Py<PyAny>>)>) {
     let dicts_vary = Arc::<AtomicBool>::default();
-    for (own, cache_clear) in hooks {
+    for (own, cache_clears) in hooks {
+        own.get().library_calls.store(0, Relaxed);
         own.get().passes.store(0, Relaxed);
         let _old =
-            std::mem::replace(&mut *own.get().search.lock(), (dicts_vary.clone(), cache_clear));
+            std::mem::replace(&mut *own.get().search.lock(), (dicts_vary.clone(), cache_clears));
     }
 }
 
@@ -50,48 +60,100 @@ impl SetHook {
     #[new]
     fn new(
         consumers: Option<Py<PyFrozenSet>>,
+        is_text: bool,
         is_suspect: bool,
         is_split: bool,
         is_starred: bool,
     ) -> Self {
-        let (passes, search) = Default::default();
-        Self { consumers, is_suspect, is_split, is_starred, passes, search }
+        let (passes, library_calls, search) = Default::default();
+        Self { consumers, is_text, is_suspect, is_split, is_starred, passes, library_calls, search }
     }
 
-    fn __rmatmul__<'py>(&self, operands: &Bound<'py, PyTuple>) -> PyResult<Bound<'py, PyTuple>> {
-        if self.consumers.is_none()
+    fn __rmatmul__<'py>(
+        slf: &Bound<'py, Self>,
+        operands: &Bound<'py, PyTuple>,
+    ) -> PyResult<Bound<'py, PyTuple>> {
+        let this = slf.get();
+        if this.consumers.is_none()
+            && !this.is_text
             && operands.len() == 1
-            && !self.varies(&*operands.get_borrowed_item(0)?)
+            && !this.varies(&*operands.get_borrowed_item(0)?)
         {
             return Ok(operands.clone());
         }
-        hook(operands, self.is_split, |stack| match (&self.consumers, &mut stack[..]) {
-            (Some(names), [callee]) if callee.is_instance_of::<PyCFunction>() => {
-                let owner = callee.getattr(intern!(callee.py(), "__self__"))?;
-                if owner.is_exact_instance_of::<PySet>()
-                    && consumer_name(callee, names)?.is_some()
-                    && let Some(members) = self.members_of(&owner)?
-                {
-                    // It is `pop`, which now gives the first of these.
-                    owner.call_method1("remove", (&members[0],))?;
-                    *callee = PyList::new(owner.py(), &members[..1])?.getattr("pop")?;
-                }
-                Ok(())
-            }
+        hook(operands, this.is_split, |stack| match (&this.consumers, &mut stack[..]) {
             (Some(names), [callee, arguments @ ..]) => {
-                if arguments.iter().any(|each| self.varies(each))
-                    && (self.is_starred || shows_order(callee, arguments, names)?)
-                {
-                    arguments.iter_mut().try_for_each(|each| self.reorder(each))?;
-                }
-                Ok(())
+                Self::before_call(slf, names, callee, arguments)
             }
-            (_, all) => all.iter_mut().try_for_each(|each| self.reorder(each)),
+            (_, all) if this.is_text => this.reorder_within(all),
+            (_, all) => all.iter_mut().try_for_each(|each| this.reorder(each)),
         })
+    }
+
+    /// Makes a call for `map` or the like, as if it were written at this place.
+    #[pyo3(signature = (callee, *arguments))]
+    fn call<'py>(
+        slf: &Bound<'py, Self>,
+        mut callee: Object<'py>,
+        mut arguments: Vec<Object<'py>>,
+    ) -> PyResult<Object<'py>> {
+        if let Some(names) = &slf.get().consumers {
+            Self::before_call(slf, names, &mut callee, &mut arguments)?;
+        }
+        callee.call1(PyTuple::new(slf.py(), arguments)?)
     }
 }
 
 impl SetHook {
+    fn before_call<'py>(
+        slf: &Bound<'py, Self>,
+        names: &Py<PyFrozenSet>,
+        callee: &mut Object<'py>,
+        arguments: &mut [Object<'py>],
+    ) -> PyResult<()> {
+        let (this, py) = (slf.get(), slf.py());
+        let has_set = arguments.iter().any(|each| this.varies(each));
+        if this.is_starred {
+            return arguments.iter_mut().try_for_each(|each| this.reorder(each));
+        } else if !(has_set || this.is_suspect || arguments.is_empty()) {
+            return Ok(());
+        }
+        let hooked = |function| partial(py)?.call1((slf.getattr(intern!(py, "call"))?, function));
+        match (Callee::of(callee, names)?, arguments) {
+            (Callee::Consumer(name), []) if name == "pop" => {
+                let owner = callee.getattr_opt(intern!(py, "__self__"))?;
+                if let Some(set) = owner.filter(Bound::is_exact_instance_of::<PySet>)
+                    && let Some(members) = this.members_of(&set, Place::Loops)?
+                {
+                    set.call_method1("remove", (&members[0],))?;
+                    *callee = PyList::new(py, &members[..1])?.getattr("pop")?;
+                }
+            }
+            (Callee::Consumer(name), arguments) => {
+                if has_set && shows_order(&name, arguments)? {
+                    arguments.iter_mut().try_for_each(|each| this.reorder(each))?;
+                }
+                // These loop over the sets inside an argument, or have another function do so.
+                match (&*name, arguments) {
+                    ("from_iterable", [outer]) => {
+                        let builtins = py.import(intern!(py, "builtins"))?;
+                        let iter = hooked(builtins.getattr(intern!(py, "iter"))?)?;
+                        *outer = builtins.call_method1(intern!(py, "map"), (iter, &*outer))?;
+                    }
+                    ("map" | "starmap", [function, ..])
+                        if Callee::of(function, names)? != Callee::Other =>
+                    {
+                        *function = hooked(function.clone())?;
+                    }
+                    _ => {}
+                }
+            }
+            (Callee::Library, arguments) => this.reorder_within(arguments)?,
+            (Callee::Other, _) => {}
+        }
+        Ok(())
+    }
+
     fn varies(&self, object: &Object<'_>) -> bool {
         let is_dict = || {
             object.is_exact_instance_of::<PyDict>()
@@ -103,27 +165,34 @@ impl SetHook {
     }
 
     /// The members in the order of this run, unless that is their own.
-    fn members_of<'py>(&self, set: &Object<'py>) -> PyResult<Option<Vec<Object<'py>>>> {
+    fn members_of<'py>(
+        &self,
+        set: &Object<'py>,
+        place: Place,
+    ) -> PyResult<Option<Vec<Object<'py>>>> {
         let size = if self.varies(set) { set.len()? } else { 0 };
         if size < 2 || is_set(set) && has_fixed_order(set, size)? {
             return Ok(None);
         }
         let Some(order) = other_order() else {
             let passes = self.passes.fetch_add(1, Relaxed);
-            if self.is_suspect || passes < PASSES_TESTED || passes.is_multiple_of(GAP) {
-                let (dicts_vary, cache_clear) = &*self.search.lock();
+            if self.is_suspect || is_sampled(passes) {
+                let (dicts_vary, cache_clears) = &*self.search.lock();
                 // To empty a cache any more often would defeat it.
-                let clears = cache_clear.iter().filter(|_| passes < THOROUGH_PASSES);
+                let clears = cache_clears.iter().filter(|_| passes < THOROUGH_PASSES);
                 let cache_clears = clears.map(|own| own.clone_ref(set.py())).collect();
-                note(Noted { size, passes, dicts_vary: dicts_vary.clone(), cache_clears });
+                note(place, Noted { size, passes, dicts_vary: dicts_vary.clone(), cache_clears });
             }
             return Ok(None);
         };
+        if order.place != place {
+            return Ok(None);
+        }
         let mut members = set.try_iter()?.collect::<PyResult<Vec<_>>>()?;
-        match order {
-            Order::Reversed => members.reverse(),
-            Order::Rotated(places) => members.rotate_left(places % size),
-            Order::Sorted { descending } => {
+        match order.permutation {
+            Permutation::Reversed => members.reverse(),
+            Permutation::Rotated(places) => members.rotate_left(places % size),
+            Permutation::Sorted { descending } => {
                 members.sort_by_cached_key(|each| {
                     each.hash().map_or(0, |own| own ^ -isize::from(descending))
                 });
@@ -139,8 +208,29 @@ impl SetHook {
         Ok(Some(members))
     }
 
+    /// For a library or for text. An argument that is no set itself is looked through only by sample.
+    fn reorder_within(&self, operands: &mut [Object<'_>]) -> PyResult<()> {
+        let is_open = match other_order() {
+            Some(order) if order.place == Place::Loops => return Ok(()),
+            Some(_) => true,
+            None => is_sampled(self.library_calls.fetch_add(1, Relaxed)),
+        };
+        for operand in operands.iter_mut().filter(|each| is_set(each) || is_open && !is_atom(each))
+        {
+            let (module, mut orders) = (operand.py().import(LIBRARIES)?, Vec::new());
+            for set in module.call_method1("sets_in", (&*operand,))?.try_iter()?.flatten() {
+                let members = self.members_of(&set, Place::LibrariesAndText)?;
+                orders.extend(members.map(|members| (set, members)));
+            }
+            if !orders.is_empty() {
+                *operand = module.call_method1("reordered", (&*operand, orders))?;
+            }
+        }
+        Ok(())
+    }
+
     fn reorder(&self, operand: &mut Object<'_>) -> PyResult<()> {
-        let Some(members) = self.members_of(operand)? else { return Ok(()) };
+        let Some(members) = self.members_of(operand, Place::Loops)? else { return Ok(()) };
         *operand = if operand.is_exact_instance_of::<PyDict>() {
             let dict = PyDict::new(operand.py());
             members.iter().try_for_each(|key| dict.set_item(key, operand.get_item(key)?))?;
@@ -152,31 +242,14 @@ impl SetHook {
     }
 }
 
-/// A function of the user's may have one of the names, but it has hooks of its own.
-fn consumer_name(callee: &Object<'_>, names: &Py<PyFrozenSet>) -> PyResult<Option<String>> {
-    let py = callee.py();
-    let name = callee.getattr_opt(intern!(py, "__name__"))?;
-    let Some(name) = name.filter(|own| names.bind(py).contains(own).unwrap_or(false)) else {
-        return Ok(None);
-    };
-    let module: Option<String> =
-        callee.getattr_opt(intern!(py, "__module__"))?.and_then(|name| name.extract().ok());
-    let standard = ["builtins", "collections", "itertools", "_functools", "heapq", "statistics"];
-    module.is_none_or(|own| standard.contains(&&*own)).then(|| name.extract()).transpose()
-}
-
-fn shows_order(
-    callee: &Object<'_>,
-    arguments: &[Object<'_>],
-    names: &Py<PyFrozenSet>,
-) -> PyResult<bool> {
+fn shows_order(consumer: &str, arguments: &[Object<'_>]) -> PyResult<bool> {
     let is_plain = |member: Object<'_>| {
         member.is_exact_instance_of::<PyInt>() || member.is_exact_instance_of::<PyString>()
     };
-    Ok(match (consumer_name(callee, names)?.as_deref(), arguments) {
+    Ok(match (consumer, arguments) {
         // Ints and strings never tie.
-        (Some("sorted" | "min" | "max"), [only]) => !only.try_iter()?.flatten().all(is_plain),
-        (name, _) => name.is_some(),
+        ("sorted" | "min" | "max", [only]) => !only.try_iter()?.flatten().all(is_plain),
+        _ => true,
     })
 }
 

@@ -3,6 +3,7 @@
 //! `tiebreak._models.set_order` puts hooks where a set may be looped over. In a callback's usual
 //! run, a hook only notes that a set has passed. In a repeated run, it puts a list in its place.
 
+mod callee;
 mod hook;
 mod orders;
 

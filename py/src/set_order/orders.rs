@@ -15,7 +15,21 @@ use crate::errors::{in_callback, is_exception};
 pub const THOROUGH_PASSES: usize = 32;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Order {
+pub struct Order {
+    pub permutation: Permutation,
+    pub place: Place,
+}
+
+/// Where sets are reordered. A library gets a copy of its argument, which alone may change the result
+/// and so hide what an order does. The two places are therefore tested apart.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Place {
+    Loops,
+    LibrariesAndText,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Permutation {
     Reversed,
     /// The set's own order, rotated by so many places.
     Rotated(usize),
@@ -40,7 +54,8 @@ pub struct Noted {
 
 thread_local! {
     static IS_DUE: Cell<bool> = const { Cell::new(false) };
-    static NOTED: RefCell<Option<Noted>> = const { RefCell::new(None) };
+    /// For each `Place`.
+static NOTED: RefCell<[Option<Noted>; 2]> = const { RefCell::new([None, None]) };
     static ORDER: Cell<Option<Order>> = const { Cell::new(None) };
     /// Where the current run has changed an order.
     pub static PLACES: RefCell<BTreeSet<String>> = const { RefCell::new(BTreeSet::new()) };
@@ -59,12 +74,14 @@ pub struct OrderMatters {
 }
 
 /// Asks for the run that is under way to be repeated.
-pub fn note(mut new: Noted) {
-    if let Some(old) = NOTED.take() {
+pub fn note(place: Place, mut new: Noted) {
+    let mut all = NOTED.take();
+    if let Some(old) = all[place as usize].take() {
         (new.size, new.passes) = (new.size.max(old.size), new.passes.min(old.passes));
         new.cache_clears.extend(old.cache_clears);
     }
-    NOTED.set(Some(new));
+    all[place as usize] = Some(new);
+    NOTED.set(all);
     IS_DUE.set(true);
 }
 
@@ -72,20 +89,28 @@ pub fn note(mut new: Noted) {
 /// argument says whether to ignore the order of a dict's keys.
 #[inline(always)]
 pub fn test_set_order(mut is_repeated: impl FnMut(bool) -> CallbackResult<bool>) -> CallbackResult {
-    if IS_DUE.get() { try_orders(&mut is_repeated) } else { Ok(()) }
+    if IS_DUE.get() { try_places(&mut is_repeated) } else { Ok(()) }
 }
 
 #[inline(never)]
-fn try_orders(is_repeated: &mut dyn FnMut(bool) -> CallbackResult<bool>) -> CallbackResult {
+fn try_places(is_repeated: &mut dyn FnMut(bool) -> CallbackResult<bool>) -> CallbackResult {
     IS_DUE.set(false);
-    let Some(Noted { size, passes, dicts_vary, cache_clears }) = NOTED.take() else {
-        return Ok(());
-    };
+    let mut places = [Place::Loops, Place::LibrariesAndText].into_iter().zip(NOTED.take());
+    places.try_for_each(|(place, noted)| {
+        noted.map_or(Ok(()), |own| try_orders(place, own, is_repeated))
+    })
+}
+
+fn try_orders(
+    place: Place,
+    Noted { size, passes, dicts_vary, cache_clears }: Noted,
+    is_repeated: &mut dyn FnMut(bool) -> CallbackResult<bool>,
+) -> CallbackResult {
     let clear = || in_callback(|py| cache_clears.iter().try_for_each(|it| it.call0(py).map(drop)));
-    let mut agrees = |order, ignores_key_order| {
+    let mut agrees = |permutation, ignores_key_order| {
         PLACES.take();
         clear()?;
-        ORDER.set(Some(order));
+        ORDER.set(Some(Order { permutation, place }));
         let answer = is_repeated(ignores_key_order);
         ORDER.set(None);
         clear()?;
@@ -95,9 +120,11 @@ fn try_orders(is_repeated: &mut dyn FnMut(bool) -> CallbackResult<bool>) -> Call
     let inner = 1..size - 1;
     let taken = if passes < THOROUGH_PASSES { size } else { 1 }.min(inner.len());
     let rotations = inner.cycle().skip(passes % (size - 1).max(1)).take(taken);
-    let sorted = [false, true].map(|descending| Order::Sorted { descending });
+    let sorted = [false, true].map(|descending| Permutation::Sorted { descending });
     let sorted = sorted.into_iter().filter(|_| passes < THOROUGH_PASSES);
-    for order in [Order::Reversed].into_iter().chain(rotations.map(Order::Rotated)).chain(sorted) {
+    for order in
+        [Permutation::Reversed].into_iter().chain(rotations.map(Permutation::Rotated)).chain(sorted)
+    {
         if !dicts_vary.load(Relaxed) && agrees(order, false)? {
             continue;
         }
@@ -106,8 +133,8 @@ fn try_orders(is_repeated: &mut dyn FnMut(bool) -> CallbackResult<bool>) -> Call
             continue;
         }
         let places = Vec::from_iter(PLACES.take()).join(" or ");
-        // Otherwise the difference comes from using a list, or from a function that varies.
-        if !places.is_empty() && agrees(Order::Rotated(0), true)? {
+        // Otherwise the difference comes from using a list or a copy, or from a function that varies.
+        if !places.is_empty() && agrees(Permutation::Rotated(0), true)? {
             let dict = if dicts_vary.load(Relaxed) { " (or of a dict made from one)" } else { "" };
             let (who, places) = ("it".into(), format!("{dict} at {places}"));
             let remedy = "yield a step for each member";

@@ -1,17 +1,19 @@
 //! Answers for the user's functions from the step cache, and has Python run them where it cannot.
 
-use std::collections::BTreeSet;
+mod effects;
+mod repetition;
+
 use std::sync::Arc;
 
 use foldhash::HashMap;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
+use tiebreak::CallbackResult;
 use tiebreak::internal::{Allowance, StepCache, Tree};
-use tiebreak::{CallbackError, CallbackResult};
 
-use super::context::{Choice, Context, IMPURE, Stop};
+pub use self::repetition::Unrepeatable;
+use super::context::{Choice, Context, Stop};
 use super::definition::Shared;
-use super::effects::{Effect, effect_of, options_of};
 use super::interpreter::{Outcome, Role, interpret, run_of};
 use super::layout::{Kind, Layout, Span};
 use super::packed::{Translator, Update, locate, span_of};
@@ -20,8 +22,8 @@ use super::paths::Access;
 use super::run::Run;
 use super::step_key::StepKey;
 use super::value::{Value, keys_among, tag};
-use crate::errors::{in_callback, is_exception};
-use crate::set_order::{Order, OrderMatters, in_own_order, other_order, test_set_order};
+use crate::errors::in_callback;
+use crate::set_order::Order;
 
 /// The cache is right only for functions of the state, so some runs are repeated and compared: the
 /// first misses of each function, the first hits of each worker, and a leaf's hit number 16, 256
@@ -31,11 +33,6 @@ const HITS_REPEATED: u32 = 2000;
 
 /// A call that has missed this often, and seldom hits, keeps few of its runs.
 const MISSES_ALWAYS_KEPT: u64 = 4096;
-
-/// A function has been caught depending on more than the state.
-#[derive(Debug, thiserror::Error)]
-#[error("{0} did something else when it was run again on the same values: {IMPURE}")]
-pub struct Unrepeatable(String);
 
 /// An outcome in terms of a state's bits.
 enum Translation {
@@ -424,111 +421,12 @@ impl Evaluator {
         *seen = seen.wrapping_add(1);
         let is_sampled = *seen <= MISSES_REPEATED;
         if role != Role::Heuristic {
-            test_set_order(|ignores_key_order| self.agrees(call, role, number, ignores_key_order))
-                .map_err(|error| {
-                    error.downcast().map_or_else(
-                        |other| other,
-                        |own: Box<OrderMatters>| self.ordered(call, own.places),
-                    )
-                })?;
+            self.test_orders(call, role, number)?;
         }
         if is_sampled {
             self.repeat(call, role, number)?;
         }
         Ok(number)
-    }
-
-    #[inline(never)]
-    fn repeat(&mut self, call: u32, role: Role, leaf: u32) -> CallbackResult {
-        self.run().objects.reorders_sets = true;
-        let agrees = self.agrees(call, role, leaf, true);
-        self.run().objects.reorders_sets = false;
-        if agrees? {
-            // From now on, this leaf is not run again.
-            if let Leaf { translation: Translation::Guard(span, content), hits: 4096.., .. } =
-                *self.cache.leaf(leaf)
-                && let Some(guard) = self.guards.get_mut(call as usize)
-            {
-                *guard = (span, guard.1 | 1 << content);
-            }
-            return Ok(());
-        }
-        let mut is_ordered = self.run().objects.has_reordered;
-        for _ in 0..8 {
-            is_ordered &= self.interpret(call, role)? == self.cache.leaf(leaf).outcome;
-        }
-        Err(match is_ordered {
-            true => self.ordered(call, String::new()),
-            false => Unrepeatable(self.who(call)).into(),
-        })
-    }
-
-    /// Runs a call again, perhaps with its sets in another order, and compares that with its leaf.
-    fn agrees(
-        &mut self,
-        call: u32,
-        role: Role,
-        leaf: u32,
-        ignores_key_order: bool,
-    ) -> CallbackResult<bool> {
-        let again = self.interpret(call, role);
-        let (first, run) = (&self.cache.leaf(leaf).outcome, run_of(&mut self.context));
-        let effect = |outcome| effect_of(outcome, run, ignores_key_order);
-        let is_same = |again| again == first || effect(again) == effect(first);
-        let is_same = again.as_ref().is_ok_and(is_same);
-        let has_choice = self.calls[call as usize].last_choice.is_some()
-            || matches!(first, Outcome::Stopped(Stop::Options(_) | Stop::Keys(_)));
-        let is_reordered = other_order().is_some() || run.objects.has_reordered;
-        let is_interrupted = again.as_ref().is_err_and(|error| !is_exception(error));
-        if is_same || is_interrupted || !(has_choice && is_reordered) {
-            return again.map(|_| is_same);
-        }
-        // In another order the same choices mean other things, so all of them are compared.
-        let (code, order) = (self.code_of(call), other_order());
-        if self.compared.0 != run_of(&mut self.context).state {
-            self.compared = (self.run().state.clone(), Vec::new());
-        }
-        if !self.compared.1.contains(&(code, order)) {
-            let reorders = std::mem::take(&mut self.run().objects.reorders_sets);
-            let usual = in_own_order(|| self.all_effects(code, role, ignores_key_order));
-            self.run().objects.reorders_sets = reorders;
-            if usual? != self.all_effects(code, role, ignores_key_order)? {
-                return Ok(false);
-            }
-            self.compared.1.push((code, order));
-        }
-        Ok(true)
-    }
-
-    /// Those of an action in the loaded state, over all its choices.
-    fn all_effects(
-        &mut self,
-        code: u32,
-        role: Role,
-        ignores_key_order: bool,
-    ) -> CallbackResult<BTreeSet<Effect>> {
-        let (mut effects, mut pending) = (BTreeSet::new(), vec![Vec::new()]);
-        while let Some(choices) = pending.pop() {
-            self.allowance.poll()?;
-            let outcome = self.interpret_with(code, choices.clone(), role)?;
-            match options_of(&outcome, self.run()) {
-                Some(options) => {
-                    pending.extend(options.iter().map(|&one| [&[one], &*choices].concat()))
-                }
-                None => _ = effects.insert(effect_of(&outcome, self.run(), ignores_key_order)),
-            }
-        }
-        effects.remove(&Effect::Disabled);
-        Ok(effects)
-    }
-
-    fn who(&self, call: u32) -> String {
-        self.shared.definition.codes[self.code_of(call) as usize].role.clone()
-    }
-
-    fn ordered(&self, call: u32, places: String) -> CallbackError {
-        OrderMatters { who: self.who(call), places, remedy: "take any member with tb.choose" }
-            .into()
     }
 
     fn interpret(&mut self, call: u32, role: Role) -> CallbackResult<Outcome> {

@@ -10,7 +10,6 @@ mod checkpoint;
 mod choice;
 mod context;
 mod definition;
-mod effects;
 mod evaluator;
 mod expansion;
 mod interpreter;

@@ -168,7 +168,7 @@ impl Worker for SpecWorker<'_> {
         self.evaluator.allowance.follow(out);
         match self.refusal {
             Some(Refusal::Interrupted) => in_callback(|_| Err(PyKeyboardInterrupt::new_err(())))?,
-            Some(Refusal::Impure(why)) => return Err(why.as_str().into()),
+            Some(Refusal::Impure(why)) => return Err(tiebreak::ModelError::worded(why.clone())),
             None => {}
         }
         self.expansion.fill_initial(&mut self.evaluator)?;

@@ -1,6 +1,7 @@
 """Code objects: those inside one, the one that the user wrote, and how to name a place in it."""
 
 import functools
+import os
 from collections.abc import Iterator
 from types import CodeType
 
@@ -23,7 +24,12 @@ def codes_in(code: CodeType) -> Iterator[CodeType]:
             yield from codes_in(inner)
 
 
+def name_of_file(file: str) -> str:
+    """IPython names a cell's file by a number that differs in each session."""
+    name = os.path.basename(file)
+    return "cell" if name.removesuffix(".py").isdigit() else name
+
+
 def place(file: str, line: int) -> str:
-    name = file.replace("\\", "/").rpartition("/")[2]
-    # IPython names a cell's file by a number.
-    return f"line {line}" if name.removesuffix(".py").isdigit() else f"{name}:{line}"
+    name = name_of_file(file)
+    return f"line {line}" if name == "cell" else f"{name}:{line}"

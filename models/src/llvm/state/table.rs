@@ -4,13 +4,18 @@ use std::hash::BuildHasher;
 use std::ops::Deref;
 
 use foldhash::quality::FixedState;
-use tiebreak::internal::Interner;
+use tiebreak::internal::{Interner, has_room};
 
 use super::key::Key;
 use super::parts::{Interned, Part};
 
 /// The bytes of an id. Among a million parts, about one then has an id that is not its hash.
 pub(in crate::llvm) const ID_LEN: usize = 5;
+
+const MOST_FREED_AT_ONCE: usize = 20_000;
+
+/// A thread that gets its stack, and then no memory to start with, aborts the process.
+const ROOM_FOR_A_THREAD: usize = 136 << 20;
 
 pub(in crate::llvm) struct Table(Interner<Interned>);
 
@@ -28,6 +33,17 @@ impl Table {
                 (Interned { id, key, referents: part.referents(), part }, bytes)
             },
         )
+    }
+}
+
+/// To free a million parts takes seconds, for which neither the user nor a time budget should wait.
+impl Drop for Table {
+    fn drop(&mut self) {
+        if self.0.count() > MOST_FREED_AT_ONCE && has_room(ROOM_FOR_A_THREAD) {
+            let parts = std::mem::replace(&mut self.0, Interner::new(0));
+            // If no thread can start, they are freed here after all.
+            _ = std::thread::Builder::new().name("tiebreak-free".into()).spawn(move || drop(parts));
+        }
     }
 }
 

@@ -154,7 +154,9 @@ def content(m: Machine, value: Value, as_text: bool = False, as_state: bool = Fa
         m.spend()
         marks |= value.marks
         # Among mixed possibilities, the one that gets printed is seldom the set.
-        shows = as_text and not any(isinstance(each, Scalar) for each in value.things)
+        shows = as_text and (
+            m.is_cautious or not any(isinstance(each, Scalar) for each in value.things)
+        )
         for thing in value.things - seen:
             seen.add(thing)
             if isinstance(thing, Live):
@@ -167,7 +169,7 @@ def content(m: Machine, value: Value, as_text: bool = False, as_state: bool = Fa
                 marks |= cell.marks | m.drift.get(thing, NONE)
                 if as_text or as_state or cell.kind != "dict" or cell.keeps_order:
                     marks |= cell.order
-                if shows and cell.kind == "set":
+                if shows and may_be_set(m, cell):
                     marks |= set_order(m)
                 inside = cell.rest, cell.keys, *cell.fields.values()
                 pending += [(each, depth + 1) for each in inside if each.things or each.marks]

@@ -39,7 +39,8 @@ def call_library(m: Machine, name: str, given: Arguments) -> Value:
     owner, _, method = name.rpartition(".")
     if owner in _TYPES:
         return m.call(objects.attribute(m, given.get(0), method), given.without_first())
-    return call_unknown(m, given)
+    may_loop = m.is_cautious and m.cells(given.everything) and not name.startswith("tiebreak.")
+    return call_unknown(m, given).marked(heap.set_order(m) if may_loop else NONE)
 
 
 def call_unknown(m: Machine, given: Arguments) -> Value:

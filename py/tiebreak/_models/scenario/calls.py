@@ -31,6 +31,7 @@ from .instrument import original_of
 from .locks import Guard, Locks
 from .models import Model
 from .natures import Nature, nature_of
+from .set_order import SetOrder
 from .sites import Origin, origin_of
 from .threads import Threads
 
@@ -66,8 +67,7 @@ class Calls(abc.ABC):
         self._loops: list[Any] = []
         self._watched: list[weakref.ref[object]] = []
         self._is_seeded = False
-        self._ranks: list[int] = []
-        """The objects that have been looped over in sets, by age, in the order of the loops."""
+        self._set_order = SetOrder(self._serial)
 
     @abc.abstractmethod
     def _fail(self, error: BaseException) -> None:
@@ -119,10 +119,10 @@ class Calls(abc.ABC):
 
         def pop(members: set[Any], /) -> Any:
             visible.call(len, members)
-            ordered = models.in_order(self._serial, members)
+            ordered = self._set_order.sorted(members)
             if ordered is None:
                 return visible.call(set.__dict__["pop"].__call__, members)
-            first = self._shuffled(ordered)[0]
+            first = self._set_order.chosen(ordered)[0]
             visible.call(members.remove, first)
             return first
 
@@ -256,29 +256,19 @@ class Calls(abc.ABC):
     def guard(self, lock: object) -> Guard:
         return Guard(self._locks, lock)
 
-    def in_order(self, members: Any) -> Any:
-        ordered = models.in_order(self._serial, members)
-        if ordered is None:
-            return members
-        self.functions.instrument(visible.iterate)
+    def in_order(self, members: Any, callee: object) -> Any:
+        """`callee` is given if the set is its only argument."""
         # The standard library gives the same result in any order, except where it passes one on.
         frame = words.caller()
         callers = [own.f_code.co_name for own in (frame, frame.f_back) if own]
         is_seen = origin_of(frame.f_code.co_filename) is Origin.USER or "as_completed" in callers
-        return visible.iterate(
-            members, functools.partial(self._shuffled if is_seen else list, ordered)
-        )
-
-    def _shuffled(self, members: list[Any]) -> list[Any]:
-        """Addresses can give any order, so that is a choice. It then holds for the whole run."""
-        ranks, serials = self._ranks, {self._serial(each): each for each in members}
-        for serial in serials:
-            if serial not in ranks:
-                places = [len(ranks), *(at for at, own in enumerate(ranks) if own in serials)]
-                ranks.insert(
-                    places[Control.choose(len(places), lambda _: "orders a set") or 0], serial
-                )
-        return [serials[own] for own in ranks if own in serials]
+        ignores_strings = any(callee is each for each in (sorted, min, max, any, all))
+        ordered = self._set_order.sorted(members, is_seen and not ignores_strings)
+        if ordered is None:
+            return members
+        self.functions.instrument(visible.iterate)
+        order = self._set_order.chosen if is_seen else list
+        return visible.iterate(members, functools.partial(order, ordered))
 
     def preload(self, name: str, operands: tuple[int, Any]) -> None:
         """Only the first run would import a module, so that is no part of any."""

@@ -11,8 +11,8 @@ from typing import Any
 
 from ..._native import Control
 from .clock import TICK, Clock, raise_signal
-from .models import Serial
 from .natures import Signal
+from .set_order import Serial
 
 
 class Loop(asyncio.BaseEventLoop):

@@ -4,18 +4,16 @@ import _socket
 import datetime
 import functools
 import os
-import weakref
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
 from ..._native import Control
 from .instrument import instrumented
+from .set_order import Serial, SetOrder
 from .words import brief
 
 Model = Callable[..., Any]
-Serial = Callable[[object], int]
-"""Gives an object's age in the run."""
 
 MAX_OPTIONS = 1 << 16
 
@@ -61,31 +59,10 @@ def address_of(serial: Serial, thing: object, /) -> int:
     return address
 
 
-def _hashes_by_address(member: object) -> bool:
-    if type(member) is tuple:
-        return any(map(_hashes_by_address, member))
-    return type(member) is weakref.ref or (
-        member is not None and type(member).__hash__ is object.__hash__
-    )
-
-
-def _age(serial: Serial, member: Any) -> Any:
-    if type(member) is tuple:
-        return 0, [_age(serial, each) for each in member], ""
-    own = member() if type(member) is weakref.ref else member
-    return (serial(own), [], "") if _hashes_by_address(own) else (0, [], brief(own))
-
-
-def in_order(serial: Serial, members: Any) -> list[Any] | None:
-    """A set's members by age, if their own order depends on their addresses."""
-    is_unstable = len(members) > 1 and any(map(_hashes_by_address, members))
-    return sorted(members, key=functools.partial(_age, serial)) if is_unstable else None
-
-
 def choose(serial: Serial, options: Any) -> Any:
     is_set = isinstance(options, (set, frozenset))
     listed = (
-        sorted(options, key=functools.partial(_age, serial))
+        sorted(options, key=SetOrder(serial).key)
         if is_set
         else [each for each, _ in zip(options, range(MAX_OPTIONS + 1), strict=False)]
     )

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from ... import _native
 from ..._core.package import PACKAGE_FOLDER, STANDARD_LIBRARY, is_installed
+from ..bytecodes import name_of_file
 from ..rewriting import Kind
 
 _VISIBLE = os.path.join(os.path.dirname(__file__), "visible.py")
@@ -41,12 +42,6 @@ def origin_of(file: str) -> Origin | None:
     if module in _UNHOOKED:
         return None
     return Origin.SYNCHRONIZATION if module in ("threading", "queue") else Origin.STANDARD
-
-
-def name_of_file(file: str) -> str:
-    """IPython names a cell's file by a number that differs in each session."""
-    name = os.path.basename(file)
-    return "cell" if name.removesuffix(".py").isdigit() else name
 
 
 def users_frame(frame: FrameType | None) -> FrameType | None:

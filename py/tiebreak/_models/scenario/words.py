@@ -12,8 +12,9 @@ from types import FrameType
 from typing import Any
 
 from ..._native import Site
+from ..bytecodes import name_of_file
 from ..rewriting import Kind
-from .sites import Origin, name_of_file, origin_of, places, users_frame
+from .sites import Origin, origin_of, places, users_frame
 
 Line = tuple[str, int]
 """A file and a line in it."""

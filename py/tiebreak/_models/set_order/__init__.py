@@ -8,16 +8,20 @@ sample of the calls, and for every call at a line that reading the source has sh
 import contextlib
 import dis
 import functools
+import importlib.util
 from collections import deque
+from collections.abc import Iterator
 from types import FunctionType, MappingProxyType
+from typing import Any
 
 from ..._core.package import PACKAGE_FOLDER, is_installed, is_library_file
 from ..bytecodes import CachedFunction, codes_in
+from ..imports import is_own_file, place_of
 
 _MOST_ITEMS = 1000
 """A larger table is not looked through. It may hold sets."""
 
-_BUILD_SET = dis.opmap["BUILD_SET"]
+_BUILD_SET, _IMPORT_NAME = dis.opmap["BUILD_SET"], dis.opmap["IMPORT_NAME"]
 
 
 def hooking_sets(
@@ -30,8 +34,11 @@ def hooking_sets(
     from .hooks import hooking
     from .suspects import suspect_lines
 
-    caches = [each for each in reached if type(each) is CachedFunction]
-    return hooking(suspect_lines(roots[0], functions, sort_keys), caches, chooses_pops)
+    caches_of: dict[object, list[Any]] = {}
+    for cache in (each for each in reached if type(each) is CachedFunction):
+        for function in _reach((vars(cache).get("__wrapped__"),))[1]:
+            caches_of.setdefault(function, []).append(cache)
+    return hooking(suspect_lines(roots[0], functions, sort_keys), caches_of, chooses_pops)
 
 
 def _reach(roots: tuple[object, ...]) -> tuple[list[object], list[FunctionType]]:
@@ -51,13 +58,32 @@ def _reach(roots: tuple[object, ...]) -> tuple[list[object], list[FunctionType]]
             return is_foreign(thing) and "__wrapped__" not in vars(thing)
         return _is_large(thing)
 
-    reached = list(referents(roots, is_opaque))
-    known = set(map(id, reached))
-    if more := [
-        each for each in _unnamed(reached) if id(each) not in known and not is_foreign(each)
-    ]:
-        reached = list(referents((roots, more), is_opaque))
-    return reached, [own for own in reached if type(own) is FunctionType and not is_foreign(own)]
+    while True:
+        reached = list(referents(roots, is_opaque))
+        own = [each for each in reached if type(each) is FunctionType and not is_foreign(each)]
+        more: list[object] = [each for each in _unnamed(reached) if not is_foreign(each)]
+        more += [module for each in own for module in _imported_by(each)]
+        if set(map(id, reached)).issuperset(map(id, more)):
+            return reached, own
+        roots = (*roots, *more)
+
+
+def _imported_by(function: FunctionType) -> Iterator[object]:
+    """The user's modules that it imports when it runs. They are imported now, to get hooks."""
+    for code in codes_in(function.__code__):
+        steps = [*dis.get_instructions(code)] if _IMPORT_NAME in code.co_code[::2] else []
+        steps = [each for each in steps if each.opname != "EXTENDED_ARG"]
+        for level, names, step in zip(steps, steps[1:], steps[2:], strict=False):
+            # The search will meet any failure by itself.
+            with contextlib.suppress(Exception):
+                if step.opcode == _IMPORT_NAME and (level.argval or _is_own(step.argval)):
+                    yield __import__(
+                        step.argval, function.__globals__, None, names.argval, level.argval
+                    )
+
+
+def _is_own(module: str) -> bool:
+    return is_own_file(place_of(importlib.util.find_spec(module.partition(".")[0])))
 
 
 def _unnamed(reached: list[object]) -> list[FunctionType]:

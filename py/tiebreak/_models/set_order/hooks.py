@@ -23,8 +23,9 @@ _CONSUMERS = frozenset(_NAMES.split())
 
 _LOOPS = {"GET_ITER", "GET_YIELD_FROM_ITER", "UNPACK_SEQUENCE", "UNPACK_EX", "LIST_EXTEND"}
 _LOOPS |= {"INPLACE_ADD"}
-_INPLACE_ADD = 13
-"""From Python 3.11, `+=` is a `BINARY_OP` with this argument."""
+_FORMATS = {"FORMAT_VALUE", "FORMAT_SIMPLE", "FORMAT_WITH_SPEC", "CONVERT_VALUE", "BINARY_MODULO"}
+_INPLACE_ADD, _REMAINDER = 13, 6
+"""From Python 3.11, `+=` and `%` are a `BINARY_OP` with these arguments."""
 _CALLS = ("CALL", "CALL_KW", "CALL_METHOD", "CALL_FUNCTION", "CALL_FUNCTION_KW", "CALL_FUNCTION_EX")
 _CALLS_AND_LOADS = (*_CALLS, "PRECALL", "KW_NAMES", "PUSH_NULL", "LOAD_ATTR", "LOAD_METHOD")
 
@@ -35,27 +36,29 @@ _users = Counter[FunctionType]()
 
 @contextlib.contextmanager
 def hooking(
-    lines_of: dict[FunctionType, Lines], caches: list[Any], chooses_pops: bool
+    lines_of: dict[FunctionType, Lines], caches_of: dict[object, list[Any]], chooses_pops: bool
 ) -> Iterator[None]:
-    """The `caches` are those of `lru_cache`."""
+    """`caches_of` has, for a function, each `lru_cache` that can answer in its place."""
     consumers = _CONSUMERS - {"pop"} if chooses_pops else _CONSUMERS
-    clears = {each.__wrapped__: each.cache_clear for each in caches}
     hooks: list[tuple[SetHook, Any]] = []
     with contextlib.ExitStack() as undo:
         for function, lines in lines_of.items():
             code = original(function.__code__)
             hooked = _hooked(code, code.co_filename, lines, consumers)
             constants = (each for inner in codes_in(hooked) for each in inner.co_consts)
-            if own := [(each, clears.get(function)) for each in constants if type(each) is SetHook]:
-                hooks += own
+            if own := [each for each in constants if type(each) is SetHook]:
+                clears = [each.cache_clear for each in caches_of.get(function, ())]
+                hooks += [(each, clears) for each in own]
+                for clear in clears:
+                    clear()
                 with _lock:
                     _users[function] += 1
                     undo.callback(_restore, function)
                     function.__code__ = hooked
         reset_hooks(hooks)
-        if clears:
+        if caches_of:
             # The hooks outlast the search, and must not keep the caches alive.
-            undo.callback(reset_hooks, [(each, None) for each, _ in hooks])
+            undo.callback(reset_hooks, [(each, []) for each, _ in hooks])
         yield
 
 
@@ -82,7 +85,7 @@ def _hooked(code: CodeType, file: str, lines: Lines, consumers: frozenset[str]) 
         for (_, before), (each, line) in itertools.pairwise(steps)
         if each.opname in _LOOPS and before in lines.suspect
     }
-    calling = {
+    calling = suspect | {
         line
         for each, line in steps
         if each.opname == "CALL_FUNCTION_EX"
@@ -92,10 +95,14 @@ def _hooked(code: CodeType, file: str, lines: Lines, consumers: frozenset[str]) 
     def is_wanted(step: Any, before: list[Any]) -> bool:
         is_call = step.name in _CALLS_AND_LOADS and step.lineno in calling
         is_loop = _loops(step.name, step.arg) and not _gives_sequence(before)
-        return (is_call or is_loop) and step.lineno not in lines.trusted
+        is_text = step.lineno in suspect and (
+            step.name in _FORMATS or (step.name, step.arg) == ("BINARY_OP", _REMAINDER)
+        )
+        return (is_call or is_loop or is_text) and step.lineno not in lines.trusted
 
     def site_at(_: CodeType, line: int, kind: Any, __: str, flags: tuple[bool, ...]) -> SetHook:
-        return SetHook(consumers if kind.name == "CALL" else None, line in suspect, *flags[:2])
+        names = consumers if kind.name == "CALL" else None
+        return SetHook(names, kind.name == "READ", line in suspect, *flags[:2])
 
     hooked = code.replace(co_consts=tuple(constants))
     if calling or any(_loops(each.opname, each.arg) for each, _ in steps):

@@ -10,7 +10,7 @@ from ..bytecodes import codes_in, original
 from ..determinism import heap
 from ..determinism.calls import Interpreter
 from ..determinism.text import Texts
-from ..determinism.values import Arguments, Origins, origins_in
+from ..determinism.values import Arguments, Origins, Value, join, origins_in
 
 
 class Lines(NamedTuple):
@@ -69,6 +69,11 @@ def _origins(m: Interpreter, function: object) -> Origins:
     result = m.call(m.world.value(function), Arguments([], spread=anything))
     if not m.gives_steps:
         return origins_in(heap.content(m, result | anything, as_state=not m.sort_keys))
-    # Not the order of the steps themselves.
-    steps = heap.iterate(m, result)
-    return origins_in(heap.size(m, result) | heap.step_marks(m, steps.element))
+    # Neither the order of the steps nor their labels can change a verdict.
+    steps = heap.iterate(m, result).element
+    pairs = {thing: cell for thing, cell in m.cells(steps) if cell.length == 2}
+    states = join(heap.part(m, thing, cell, 1) for thing, cell in pairs.items())
+    others = Value(steps.things.difference(pairs), steps.marks)
+    return origins_in(
+        heap.size(m, result) | heap.content(m, states | others, as_state=not m.sort_keys)
+    )

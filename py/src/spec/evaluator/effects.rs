@@ -6,10 +6,10 @@ use std::hash::BuildHasher;
 
 use foldhash::quality::FixedState;
 
-use super::context::{Choice, Stop};
-use super::interpreter::Outcome;
-use super::run::Run;
-use super::value::{Value, keys_among, tag};
+use crate::spec::context::{Choice, Stop};
+use crate::spec::interpreter::Outcome;
+use crate::spec::run::Run;
+use crate::spec::value::{Value, keys_among, tag};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub enum Effect {
