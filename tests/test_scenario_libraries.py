@@ -249,18 +249,6 @@ def test_a_set_of_objects_has_any_order_but_keeps_it():
     assert (0, 1) in outcomes(lambda: asyncio.run(completed()))
 
 
-def test_a_set_of_strings_has_any_order_but_keeps_it():
-    def order(names):
-        assert list(names) == [*set(names)]
-        return tuple(names)
-
-    assert outcomes(lambda: order({"a", "b", "c"})) == set(itertools.permutations("abc"))
-    orders = outcomes(lambda: order(set("abcdefgh")))
-    pairs = {pair for each in orders for pair in itertools.combinations(each, 2)}
-    assert pairs == set(itertools.permutations("abcdefgh", 2))
-    assert outcomes(lambda: {("a", 1), ("b", 2)}.pop()) == {("a", 1), ("b", 2)}
-
-
 def test_a_sleep_that_a_loop_hands_to_a_thread_takes_no_time():
     assert check(lambda: asyncio.run(asyncio.to_thread(time.sleep, 99))).verdict == "exhausted"
 

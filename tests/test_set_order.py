@@ -105,6 +105,8 @@ DEPENDENT = [
     lambda s: next(itertools.chain.from_iterable([s])),
     lambda s: next(joined.from_iterable(each.members for each in [Group(s)])),
     lambda s: next(joined(s)),
+    lambda s: next(itertools.product(*[s, s])),
+    lambda s: next(zip(*(s for _ in "ab"), strict=True)),
     lambda s: next(map(list, [s]))[0],
     lambda s: longest(s),
     lambda s: str(s),
@@ -220,6 +222,12 @@ def test_a_harmless_loop_is_proved(model, pick):
 def test_each_member_comes_first_once(model, member):
     with pytest.raises(tb.ModelError, match="order of a set"):
         tb.check(model(lambda s: first_of(s) == member, frozenset))
+
+
+@pytest.mark.parametrize("order", [*itertools.permutations("abc")])
+def test_a_set_of_three_takes_every_order(order):
+    with pytest.raises(tb.ModelError, match="order of a set"):
+        tb.check(callbacks(lambda s: tuple(s - {"d"}) == order, frozenset))
 
 
 def test_a_pop_in_a_callback_is_an_error():

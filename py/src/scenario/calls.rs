@@ -8,22 +8,10 @@ use super::baton::{Locked, Run};
 use super::objects::referents;
 use super::reach::{MAX_REACHED, Object, effect};
 use super::site::{Site, key_of};
-use crate::hook::is_set;
 
 impl Run {
     pub fn prepare_class(&self, class: &Object<'_>, state: &mut Locked) -> PyResult<()> {
         self.callee(class, state).map(drop)
-    }
-
-    /// Stands for a set in a loop, so that the order is the same in every run.
-    pub fn in_order<'py>(
-        &self,
-        set: &Object<'py>,
-        callee: Option<&Object<'py>>,
-        state: &mut Locked,
-    ) -> PyResult<Object<'py>> {
-        let (runtime, name) = (self.runtime.bind(set.py()), intern!(set.py(), "in_order"));
-        Locked::unlocked(state, || runtime.call_method1(name, (set, callee)))
     }
 
     /// What a call does, and the function to call in its place, if any.
@@ -51,9 +39,10 @@ impl Run {
                 _ if callee.is_instance_of::<PyType>() => (callee.clone(), 1),
                 "function" => (callee.getattr(intern!(py, "__code__"))?, 0),
                 "method" => return self.callee(&callee.getattr(intern!(py, "__func__"))?, state),
-                "method_descriptor" | "wrapper_descriptor" | "_lru_cache_wrapper" => {
-                    (callee.clone(), 0)
-                }
+                "method_descriptor"
+                | "wrapper_descriptor"
+                | "_lru_cache_wrapper"
+                | "cython_function_or_method" => (callee.clone(), 0),
                 "method-wrapper" => {
                     (callee.getattr(intern!(py, "__qualname__"))?.call_method0("__str__")?, 2)
                 }
@@ -101,12 +90,7 @@ impl Run {
         } else if effect == effect::CHANGES_ALL && !callee.is_instance_of::<PyType>() {
             operands.push(callee.clone());
         }
-        // Only an operand that is surely looped over may be replaced: the first, unless the call
-        // compares it with others, or one that follows a function.
-        let is_mapped = arguments.first().is_some_and(|first| first.is_callable());
-        let is_only = arguments.len() == 1;
-        let is_alone = !arguments.iter().skip(1).any(is_set);
-        for (at, argument) in arguments.iter_mut().enumerate() {
+        for argument in arguments {
             // C code may call it, and then no hook would come first.
             if effect != effect::STORES
                 && argument.is_callable()
@@ -116,11 +100,6 @@ impl Run {
             {
                 *argument =
                     self.runtime.bind(py).call_method1(intern!(py, "bind"), (model, &*argument))?;
-            } else if effect == effect::ITERATES
-                && is_set(argument)
-                && (is_mapped || at == 0 && is_alone)
-            {
-                *argument = self.in_order(argument, is_only.then_some(&*callee), state)?;
             }
             match site.is_starred {
                 true => operands.extend(referents(argument, MAX_REACHED).into_iter().rev()),

@@ -12,9 +12,10 @@ use super::history::Access;
 use super::objects::{LIFETIMES, Nature};
 use super::reach::{Object, Reach, effect};
 use super::record::Row;
+use super::sets::may_loop_over_set;
 use super::site::{KINDS, Kind, Origin, Site, key_of};
 use super::threads::Operation;
-use crate::hook::{hook, is_set};
+use crate::hook::hook;
 
 /// A call that ends in an exception stays listed, so only the innermost are kept.
 const MAX_CALLS: usize = 16;
@@ -43,7 +44,8 @@ fn resumed_accesses(py: Python<'_>, site: &Site, state: &mut Locked) -> PyResult
 }
 
 impl Run {
-    fn hook<'py>(&self, own: &Bound<'py, Site>, stack: &mut [Object<'py>]) -> PyResult<()> {
+    /// Says whether the instruction may loop over a set.
+    fn hook<'py>(&self, own: &Bound<'py, Site>, stack: &mut [Object<'py>]) -> PyResult<bool> {
         let (py, site, state) = (own.py(), own.get(), &mut self.state.lock());
         self.beat(state)?;
         let (effect, called) = match site.kind {
@@ -61,7 +63,7 @@ impl Run {
             _ => Default::default(),
         };
         if state.ending.is_some() {
-            return Ok(());
+            return Ok(false);
         }
         self.pass(site, stack, state, py)?;
         let resumed = resumed_accesses(py, site, state)?;
@@ -75,16 +77,16 @@ impl Run {
                         (&site.name, PyTuple::new(py, &*stack)?),
                     )
                 };
-                return parking_lot::MutexGuard::unlocked(state, import).map(drop);
+                return parking_lot::MutexGuard::unlocked(state, import).map(|_| false);
             }
-            Kind::Entry | Kind::LoopHead => return self.loop_head(own, state),
+            Kind::Entry | Kind::LoopHead => return self.loop_head(own, state).map(|()| false),
             Kind::Next => self.count_turn(py, site, state)?,
             _ => {}
         }
         let is_idle =
             site.kind == Kind::Return || site.kind == Kind::Call && effect == effect::NONE;
         if is_idle && resumed.is_empty() && !may_free {
-            return Ok(());
+            return Ok(may_loop_over_set(site, effect, stack));
         }
         let operands = if site.kind == Kind::Call { &*called } else { &*stack };
         let reach = |state: &mut Locked| -> PyResult<Operation> {
@@ -135,13 +137,11 @@ impl Run {
         }
         if site.kind == Kind::Delegate {
             stack[0] = self.runtime.bind(py).call_method1(intern!(py, "delegate"), (&stack[0],))?;
-        } else if matches!(site.kind, Kind::Iterate | Kind::Unpack) && is_set(&stack[0]) {
-            stack[0] = self.in_order(&stack[0], None, state)?;
         }
         if state.objects.is_sweep_due() {
             self.sweep(state, 0);
         }
-        Ok(())
+        Ok(may_loop_over_set(site, effect, stack))
     }
 
     /// Notes the way that the run takes, and the values that its conditions test.
@@ -264,6 +264,17 @@ impl Site {
         own: &Bound<'py, Self>,
         operands: &Bound<'py, PyTuple>,
     ) -> PyResult<Bound<'py, PyTuple>> {
-        hook(operands, own.get().is_split, |stack| controlled(|run| run.hook(own, stack)).map(drop))
+        hook(operands, own.get().is_split, |stack| {
+            let (py, site) = (own.py(), own.get());
+            let runtime =
+                controlled(|run| Ok(run.hook(own, stack)?.then(|| run.runtime.clone_ref(py))))?;
+            // To choose an order needs the run. No other thread runs between this and the instruction.
+            if let Some(runtime) = runtime.flatten() {
+                let given = (site.kind as u8, site.is_starred, &*stack);
+                *stack =
+                    runtime.bind(py).call_method1(intern!(py, "in_order"), given)?.extract()?;
+            }
+            Ok(())
+        })
     }
 }

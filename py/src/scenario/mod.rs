@@ -23,6 +23,7 @@ mod record;
 mod runner;
 mod sampling;
 mod search;
+mod sets;
 mod site;
 mod threads;
 mod turns;

@@ -32,7 +32,7 @@ pub mod effect {
     /// It reads its operands in the order in which a loop would.
     pub const ITERATES: u8 = 11;
     pub const GETS_DICT: u8 = 12;
-    /// Like `ITERATES`, but it may keep an operand, so none can be replaced.
+    /// Like `ITERATES`, but it may keep an operand, so no function among them is replaced.
     pub const COPIES: u8 = 13;
     /// Like `READS`, but it also follows attributes.
     pub const READS_ALL: u8 = 14;

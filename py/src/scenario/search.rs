@@ -258,8 +258,10 @@ impl Search {
         allowance: &mut Allowance,
     ) -> CallbackResult<Verdict> {
         self.repeat_usual(runner, allowance)?;
-        if in_callback(|py| runner.runtime.getattr(py, "has_drawn")?.is_truthy(py))? {
-            self.note_gap(Reason::SampledInputs, "the scenario draws random numbers, and got the same ones in every run: use tb.choose, or call random.seed in it");
+        let sampled: Option<String> =
+            in_callback(|py| runner.runtime.getattr(py, "sampled")?.extract(py))?;
+        if let Some(what) = sampled {
+            self.note_gap(Reason::SampledInputs, &what);
         }
         match (self.gap.take(), self.library_leak) {
             (Some((Reason::MaxPreemptions, _)), None) => {

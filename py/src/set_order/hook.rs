@@ -82,6 +82,18 @@ impl SetHook {
             return Ok(operands.clone());
         }
         hook(operands, this.is_split, |stack| match (&this.consumers, &mut stack[..]) {
+            (Some(names), [callee, spread, ..]) if this.is_starred => {
+                this.reorder(spread)?;
+                if this.is_suspect
+                    && Callee::of(callee, names)? != Callee::Other
+                    && let Ok(each) = spread.try_iter()
+                {
+                    let mut arguments = each.collect::<PyResult<Vec<_>>>()?;
+                    Self::before_call(slf, names, callee, &mut arguments)?;
+                    *spread = PyTuple::new(slf.py(), arguments)?.into_any();
+                }
+                Ok(())
+            }
             (Some(names), [callee, arguments @ ..]) => {
                 Self::before_call(slf, names, callee, arguments)
             }
@@ -113,9 +125,7 @@ impl SetHook {
     ) -> PyResult<()> {
         let (this, py) = (slf.get(), slf.py());
         let has_set = arguments.iter().any(|each| this.varies(each));
-        if this.is_starred {
-            return arguments.iter_mut().try_for_each(|each| this.reorder(each));
-        } else if !(has_set || this.is_suspect || arguments.is_empty()) {
+        if !(has_set || this.is_suspect || arguments.is_empty()) {
             return Ok(());
         }
         let hooked = |function| partial(py)?.call1((slf.getattr(intern!(py, "call"))?, function));
@@ -190,7 +200,10 @@ impl SetHook {
         }
         let mut members = set.try_iter()?.collect::<PyResult<Vec<_>>>()?;
         match order.permutation {
-            Permutation::Reversed => members.reverse(),
+            Permutation::Reversed(places) => {
+                members.reverse();
+                members.rotate_left(places % size);
+            }
             Permutation::Rotated(places) => members.rotate_left(places % size),
             Permutation::Sorted { descending } => {
                 members.sort_by_cached_key(|each| {

@@ -30,13 +30,12 @@ pub enum Place {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Permutation {
-    Reversed,
+    /// Reversed, and then rotated by so many places.
+    Reversed(usize),
     /// The set's own order, rotated by so many places.
     Rotated(usize),
     /// By hash, up or down. Two reversals can cancel, if one set is made from another. These cannot.
-    Sorted {
-        descending: bool,
-    },
+    Sorted { descending: bool },
 }
 
 /// What the hooks have noted in a usual run.
@@ -121,10 +120,12 @@ fn try_orders(
     let taken = if passes < THOROUGH_PASSES { size } else { 1 }.min(inner.len());
     let rotations = inner.cycle().skip(passes % (size - 1).max(1)).take(taken);
     let sorted = [false, true].map(|descending| Permutation::Sorted { descending });
-    let sorted = sorted.into_iter().filter(|_| passes < THOROUGH_PASSES);
-    for order in
-        [Permutation::Reversed].into_iter().chain(rotations.map(Permutation::Rotated)).chain(sorted)
-    {
+
+    // With these, a set of three takes all of its orders.
+    let rest = [Permutation::Rotated(2), Permutation::Reversed(1), Permutation::Reversed(2)];
+    let thorough = sorted.into_iter().chain(rest.into_iter().filter(|_| size > 2));
+    let usual = [Permutation::Reversed(0)].into_iter().chain(rotations.map(Permutation::Rotated));
+    for order in usual.chain(thorough.filter(|_| passes < THOROUGH_PASSES)) {
         if !dicts_vary.load(Relaxed) && agrees(order, false)? {
             continue;
         }

@@ -1,7 +1,7 @@
 //! Answers for the user's functions from the step cache, and has Python run them where it cannot.
 
 mod effects;
-mod repetition;
+pub mod repetition;
 
 use std::sync::Arc;
 
@@ -11,7 +11,6 @@ use pyo3::types::PyDict;
 use tiebreak::CallbackResult;
 use tiebreak::internal::{Allowance, StepCache, Tree};
 
-pub use self::repetition::Unrepeatable;
 use super::context::{Choice, Context, Stop};
 use super::definition::Shared;
 use super::interpreter::{Outcome, Role, interpret, run_of};

@@ -8,7 +8,7 @@ use tiebreak::internal::Language;
 use tiebreak::{Action, CallbackResult, Declaration, Error, FairnessClass, Heuristic, Worker};
 
 use super::definition::{Definition, Shared};
-use super::evaluator::Unrepeatable;
+use super::evaluator::repetition::Unrepeatable;
 use super::layout::Layout;
 use super::objects::Objects;
 use super::packer::{Packer, words_of};

@@ -52,14 +52,12 @@ _HOOKS: dict[str, tuple[Kind, int]] = {
     "SETUP_WITH": (Kind.WITH, 1),
     "BEFORE_WITH": (Kind.WITH, 1),
     "IMPORT_NAME": (Kind.IMPORT, 2),
-    "FORMAT_WITH_SPEC": (Kind.READ, 2),
     "GET_YIELD_FROM_ITER": (Kind.DELEGATE, 1),
     "MATCH_KEYS": (Kind.READ, 2),
     "MATCH_CLASS": (Kind.MATCH, 3),
     **dict.fromkeys(["TO_BOOL", "UNARY_NOT", "GET_LEN"], (Kind.TEST, 1)),
     **dict.fromkeys(["UNPACK_SEQUENCE", "UNPACK_EX", "LIST_EXTEND"], (Kind.UNPACK, 1)),
     **dict.fromkeys(["SET_UPDATE", "DICT_UPDATE", "DICT_MERGE"], (Kind.READ, 1)),
-    **dict.fromkeys(["FORMAT_SIMPLE", "CONVERT_VALUE"], (Kind.READ, 1)),
 }
 """What each instruction does, and how many operands it takes."""
 
@@ -229,8 +227,9 @@ class Rewriter:
             self._hook(Kind.GET_ITEM if operator == "SUBSCR" else kind, 2)
         elif name in ("RETURN_VALUE", "RETURN_CONST", "YIELD_VALUE") and before != "SEND":
             self._hook(Kind.RETURN, 0)
-        elif name == "FORMAT_VALUE":
-            self._hook(Kind.READ, 2 if argument & 4 else 1)
+        elif name.startswith("FORMAT_") or name == "CONVERT_VALUE":
+            has_spec = name == "FORMAT_WITH_SPEC" or (name == "FORMAT_VALUE" and argument & 4)
+            self._hook(Kind.READ, 2 if has_spec else 1, "as text")
         elif name == "COPY" and after == "LOAD_SPECIAL" and self._old[at + 1].arg == 1:
             self._hook(Kind.WITH, 1)
         elif (

@@ -198,6 +198,10 @@ impl<'m> Machine<'_, 'm> {
         self.show_line();
     }
 
+    pub fn note_sample(&mut self) {
+        self.outcome.sampled_at = self.outcome.sampled_at.or(Some(self.place()));
+    }
+
     pub fn show_line(&mut self) {
         let place = self.place();
         if place != NOWHERE && !self.outcome.shown.contains(&place) {
@@ -250,7 +254,7 @@ impl<'m> Machine<'_, 'm> {
     /// checked, the missing bits are an input of which a few values are tried.
     pub fn sample(&mut self, value: Value, what: impl FnOnce(&mut Self) -> String) -> Flow<Value> {
         self.misuse(|machine| Ok(format!("uses {}, which is uninitialised", what(machine))))?;
-        self.outcome.is_sampled = true;
+        self.note_sample();
         let samples = [0, 1 << value.undefined.trailing_zeros(), value.undefined];
         Ok(Value::of(value.bits | samples[self.choose(samples.len())?]))
     }

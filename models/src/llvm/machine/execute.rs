@@ -245,7 +245,9 @@ impl Machine<'_, '_> {
             &Op::ThreadLocal(index) => Value::of(address::start_of(self.thread_local(index)?)),
             Op::Nondeterministic { values, is_exhaustive } => {
                 let value = values[self.choose(values.len())?];
-                self.outcome.is_sampled |= !is_exhaustive;
+                if !is_exhaustive {
+                    self.note_sample();
+                }
                 let width = values.last().map_or(128, |greatest| 128 - greatest.leading_zeros());
                 self.outcome.chosen.push(if width >= 32 && width.is_power_of_two() {
                     signed(value, width)

@@ -35,7 +35,7 @@ impl Machine<'_, '_> {
 
     pub fn note_layout(&mut self) {
         let place = self.place();
-        self.outcome.is_sampled = true;
+        self.note_sample();
         self.outcome.uses_layout_at.get_or_insert(place);
     }
 

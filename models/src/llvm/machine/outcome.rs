@@ -58,7 +58,8 @@ pub(in crate::llvm) struct Outcome<'m> {
     /// Whether it wakes without a signal, and whether a weak compare-and-swap fails for no reason.
     pub is_spurious: bool,
     pub fails_spuriously: bool,
-    pub is_sampled: bool,
+    /// The line at which it has taken one of a few values of an input.
+    pub sampled_at: Option<PlaceId>,
     /// The line at which it has depended on an address, which is also a sampled input.
     pub uses_layout_at: Option<PlaceId>,
     pub is_weak: bool,

@@ -146,7 +146,7 @@ impl Machine<'_, '_> {
                 wakes.into()
             }
             Sampled => {
-                self.outcome.is_sampled = true;
+                self.note_sample();
                 0
             }
             FailAssertion => return end(Ending::Failed(Failure::Assertion, self.text_at(first)?)),

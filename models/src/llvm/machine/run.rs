@@ -55,8 +55,8 @@ pub(in crate::llvm) fn run<'m>(
 impl Outcome<'_> {
     /// Stands also for another outcome that ends alike.
     fn absorb(&mut self, other: Self) {
-        (self.is_sampled, self.is_weak) =
-            (self.is_sampled | other.is_sampled, self.is_weak | other.is_weak);
+        self.is_weak |= other.is_weak;
+        self.sampled_at = self.sampled_at.or(other.sampled_at);
         self.uses_layout_at = self.uses_layout_at.or(other.uses_layout_at);
         self.needs_own_number |= other.needs_own_number;
         self.atomic.extend(other.atomic);
@@ -72,8 +72,7 @@ impl<'a, 'm> Machine<'a, 'm> {
         allowance: &'a mut Allowance,
     ) -> Self {
         let (atomic, printed, chosen, shown, visited) = Default::default();
-        let (is_spurious, fails_spuriously, is_sampled, is_weak, starts_thread) =
-            Default::default();
+        let (is_spurious, fails_spuriously, is_weak, starts_thread) = Default::default();
         let (ending, place, routine) = (Ending::Discarded, NOWHERE, 0);
         Self {
             request,
@@ -100,7 +99,7 @@ impl<'a, 'm> Machine<'a, 'm> {
                 routine,
                 is_spurious,
                 fails_spuriously,
-                is_sampled,
+                sampled_at: None,
                 uses_layout_at: None,
                 is_weak,
                 starts_thread,

@@ -105,7 +105,7 @@ impl<'m> Schedule<'m> {
 
     /// Whether the real program has runs that an outcome does not stand for.
     pub fn has_gap(&self, outcome: &Outcome) -> bool {
-        outcome.is_sampled
+        outcome.sampled_at.is_some()
             || outcome.is_weak && !self.settings.assumes_sequential_consistency
             || matches!(outcome.ending, Ending::Limited(_))
     }

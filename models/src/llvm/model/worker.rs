@@ -84,9 +84,12 @@ impl<'m> Schedule<'m> {
                 let at = show::position(self.program, place);
                 format!("a run depends on an address{at}, and only one layout of memory was tried")
             });
-        } else if outcome.is_sampled {
+        } else if let Some(place) = outcome.sampled_at {
             out.rule_out_proof(Reason::SampledInputs, || {
-                format!("only some values of an input were tried{}", at())
+                format!(
+                    "only some values of an input were tried{}",
+                    show::position(self.program, place)
+                )
             });
         } else {
             out.rule_out_proof(Reason::WeakMemory, || {

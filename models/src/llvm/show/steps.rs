@@ -156,10 +156,24 @@ impl View<'_, '_> {
                 .filter(is_as_read),
             &[],
         );
+        // The state after these writes is never shown, so the failure would seem to have no cause.
+        let writes = region.iter().filter(|it| {
+            it.kind == AccessKind::Write
+                && ![outcome.place, NOWHERE].contains(&it.place)
+                && self.is_users(address::object_of(it.address))
+        });
+        let read_here = |write: &&Access| {
+            region.iter().any(|it| (it.place, it.address) == (outcome.place, write.address))
+        };
+        let cause = writes
+            .rev()
+            .find(read_here)
+            .map(|it| format!("after `{}`", line(self.program, it.place)));
         Vec::from_iter(
             [within.unwrap_or_default() + why]
                 .into_iter()
                 .chain(reads)
+                .chain(cause)
                 .chain(prints(&outcome.printed)),
         )
         .join(", ")

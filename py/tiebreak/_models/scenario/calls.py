@@ -1,6 +1,5 @@
 """Tells the hooks what a call or a loop does, and puts models in place of those that need one."""
 
-import _random
 import abc
 import concurrent.futures
 import contextlib
@@ -12,7 +11,6 @@ import importlib
 import inspect
 import io
 import logging
-import random
 import sys
 import threading
 import weakref
@@ -23,7 +21,8 @@ from ..._native import Control
 from ..confinement import LeavesMemory, is_confined
 from ..threads.vocabulary import choose
 from . import models, visible, words
-from .clock import NO_WAIT, Clock
+from .chance import DRAWS, Chance, is_numpys_generator
+from .clock import Clock
 from .effects import Effect, effect_of_class, effect_of_function, owner_and_name, stays_in_memory
 from .functions import Functions
 from .heap import Heap
@@ -31,8 +30,8 @@ from .instrument import original_of
 from .locks import Guard, Locks
 from .models import Model
 from .natures import Nature, nature_of
+from .set_operands import SetOperands
 from .set_order import SetOrder
-from .sites import Origin, origin_of
 from .threads import Threads
 
 _ITERATED_IN_C = (
@@ -52,13 +51,16 @@ class Calls(abc.ABC):
 
     def __init__(self, clock: Clock, heap: Heap) -> None:
         self._clock, self._locks = clock, Locks(clock, lambda: self._control.is_over)
+        self.sampled: str | None = None
+        """Says what the runs have tried only a sample of, if anything."""
+        self._chance = Chance(self._note_sample)
         self._in_c = models.clock_models(clock.read, clock.sleep) | self._models_in_c()
         self._in_c.update(self._locks.models().items())
         self._in_python = self._models_in_python()
         self.functions = Functions(self._in_python, heap)
         for helper in visible.call, visible.call_partial:
             self.functions.instrument(helper)
-        self.has_drawn, self._is_confined = False, is_confined.get()
+        self._is_confined = is_confined.get()
         self._forget_run()
 
     def _forget_run(self) -> None:
@@ -66,8 +68,17 @@ class Calls(abc.ABC):
         """Whether each has an exception that nobody has asked for."""
         self._loops: list[Any] = []
         self._watched: list[weakref.ref[object]] = []
-        self._is_seeded = False
-        self._set_order = SetOrder(self._serial)
+        self._chance.seeded.clear()
+        self._set_order = SetOrder(self._serial, self._note_large_set)
+
+    def _note_sample(self, what: str) -> None:
+        self.sampled = self.sampled or what
+
+    def _note_large_set(self) -> None:
+        at = words.source_of(words.line_of(sys._getframe()))
+        self._note_sample(
+            f"only some orders of the set at {at} were tried: loop over sorted(a_set)"
+        )
 
     @abc.abstractmethod
     def _fail(self, error: BaseException) -> None:
@@ -90,13 +101,6 @@ class Calls(abc.ABC):
             self._fail(error)
 
     def _models_in_c(self) -> dict[tuple[object, str], Model]:
-        def draw(name: str, generator: Any, /, *arguments: Any) -> Any:
-            Control.touch(generator, True, NO_WAIT, False, "draws a random number")
-            if generator is random.random.__self__:  # type: ignore[attr-defined]
-                self._is_seeded |= name == "seed"
-                self.has_drawn |= not self._is_seeded
-            return getattr(_random.Random, name)(generator, *arguments)
-
         def write(
             *values: object, sep: Any = None, end: Any = None, file: Any = None, flush: bool = False
         ) -> None:
@@ -127,8 +131,7 @@ class Calls(abc.ABC):
             return first
 
         start = lambda *arguments: self._threads.start_function(*arguments)  # noqa: E731
-        draws = "random", "getrandbits", "seed"
-        return {(_random.Random, name): functools.partial(draw, name) for name in draws} | {
+        return self._chance.models() | {
             ("builtins", "print"): write,
             ("builtins", "id"): functools.partial(models.address_of, self._serial),
             ("builtins", "__import__"): models.quiet(__import__),
@@ -218,6 +221,8 @@ class Calls(abc.ABC):
         if hasattr(type(callee), "cache_info"):
             for each in gc.get_referents(callee):
                 self.functions.instrument(each)
+        if is_numpys_generator(callee):
+            self._note_sample(DRAWS)
         owner, name = owner_and_name(callee)
         key = owner or getattr(callee, "__module__", None), name
         if models.is_outside(*key):
@@ -256,19 +261,8 @@ class Calls(abc.ABC):
     def guard(self, lock: object) -> Guard:
         return Guard(self._locks, lock)
 
-    def in_order(self, members: Any, callee: object) -> Any:
-        """`callee` is given if the set is its only argument."""
-        # The standard library gives the same result in any order, except where it passes one on.
-        frame = words.caller()
-        callers = [own.f_code.co_name for own in (frame, frame.f_back) if own]
-        is_seen = origin_of(frame.f_code.co_filename) is Origin.USER or "as_completed" in callers
-        ignores_strings = any(callee is each for each in (sorted, min, max, any, all))
-        ordered = self._set_order.sorted(members, is_seen and not ignores_strings)
-        if ordered is None:
-            return members
-        self.functions.instrument(visible.iterate)
-        order = self._set_order.chosen if is_seen else list
-        return visible.iterate(members, functools.partial(order, ordered))
+    def in_order(self, kind: int, is_starred: bool, operands: list[Any]) -> list[Any]:
+        return SetOperands(self._set_order, words.caller()).replaced(kind, is_starred, operands)
 
     def preload(self, name: str, operands: tuple[int, Any]) -> None:
         """Only the first run would import a module, so that is no part of any."""

@@ -1,4 +1,4 @@
-"""The time that a scenario sees. It passes only when a thread sleeps or a timeout fires."""
+"""The time that a scenario sees. It passes when a thread sleeps or a timeout fires."""
 
 import _thread
 import math
@@ -10,6 +10,7 @@ from typing import Any
 
 from ..._native import Control
 from .natures import Signal
+from .sites import Origin, origin_of
 from .words import Line, stack_of
 
 TICK = 1e-6
@@ -36,6 +37,7 @@ class Clock:
         """The stack of each thread that was waiting when the run ended."""
         self._waited = defaultdict[int, float](float)
         self._reads = defaultdict[int, int](int)
+        self._ticks_when_read: bool | None = None
 
     def advance(self, seconds: float) -> None:
         Control.touch_clock(True)
@@ -63,12 +65,23 @@ class Clock:
         if caller.f_globals.get("__name__", "").partition(".")[0] in _MEASURE_ONLY_THEMSELVES:
             now = start + self._waited[me]
         else:
+            if origin_of(caller.f_code.co_filename) is Origin.USER:
+                self._tick_if_chosen()
             # A loop that watches the clock must see it move.
             reads = self._reads[me] + 1
             if reads > _READS_BEFORE_TIME_PASSES:
                 self.advance(TICK * 2 ** min(reads - _READS_BEFORE_TIME_PASSES, 32))
             self._reads[me], now = reads, start + self.monotonic() - self._starts["monotonic"]
         return int(now * 1e9) if name.endswith("_ns") else now
+
+    def _tick_if_chosen(self) -> None:
+        """A real clock may give two readings the same time, or give the later one a later time."""
+        if self._ticks_when_read is None:
+            notes = "finds the clock coarse", "finds the clock fine"
+            self._ticks_when_read = bool(Control.choose(2, notes.__getitem__))
+        if self._ticks_when_read:
+            Control.touch_clock(True)
+            self.tick()
 
     def sleep(self, seconds: Any, /) -> None:
         seconds = seconds if isinstance(seconds, float) else operator.index(seconds)

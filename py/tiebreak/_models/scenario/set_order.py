@@ -1,5 +1,6 @@
 """Makes the order of a set a choice of the search, where it could differ in another process."""
 
+import dataclasses
 import enum
 import weakref
 from collections.abc import Callable, Hashable
@@ -11,8 +12,9 @@ from .words import brief
 Serial = Callable[[object], int]
 """Gives an object's age in the run."""
 
-_MOST_PERMUTED = 3
-"""So many strings of a run take every order. The rest come all before those, or all after."""
+MOST_ORDERS = 120
+"""A run's strings take every order while there are no more than these. Any further ones come all
+before the others, or all after."""
 
 
 def _hashes_by_address(member: object) -> bool:
@@ -23,26 +25,37 @@ def _hashes_by_address(member: object) -> bool:
     )
 
 
-def _hashes_by_seed(member: object) -> bool:
-    if type(member) is tuple:
-        return any(map(_hashes_by_seed, member))
-    return isinstance(member, (str, bytes, enum.Enum))
+def _parts(member: Any) -> list[Any] | None:
+    """Those that its hash is made from. This runs none of the user's code."""
+    if isinstance(member, (tuple, frozenset)):
+        return list((tuple if isinstance(member, tuple) else frozenset).__iter__(member))  # type: ignore[arg-type]
+    if dataclasses.is_dataclass(type(member)) and not _hashes_by_address(member):
+        names = (each.name for each in dataclasses.fields(member) if each.compare)
+        return [object.__getattribute__(member, each) for each in names]
+    return None
+
+
+def _varies_with_process(member: object) -> bool:
+    if isinstance(member, (str, bytes, enum.Enum)) or _hashes_by_address(member):
+        return True
+    return any(map(_varies_with_process, _parts(member) or ()))
 
 
 class SetOrder:
     """The order in which one run meets the members of its sets."""
 
-    def __init__(self, serial: Serial) -> None:
-        self._serial = serial
+    def __init__(self, serial: Serial, note_sample: Callable[[], None] = lambda: None) -> None:
+        self._serial, self._note_sample = serial, note_sample
         self._ranks: list[Hashable] = []
-        self._strings = 0
+        self._orders = 1
         self._rest_comes_first: int | None = None
 
     def key(self, member: Any) -> Any:
         """Sorts members in the same way in every process."""
-        if type(member) is tuple:
-            return 0, tuple(map(self.key, member)), ""
         own = member() if type(member) is weakref.ref else member
+        if (parts := _parts(own)) is not None:
+            keys = map(self.key, parts)
+            return 0, tuple(sorted(keys) if isinstance(own, frozenset) else keys), ""
         if _hashes_by_address(own):
             return self._serial(own), (), ""
         if isinstance(own, enum.Enum):
@@ -51,26 +64,27 @@ class SetOrder:
 
     def sorted(self, members: Any, with_strings: bool = True) -> list[Any] | None:
         """`None` if their own order is the same in every process."""
-        varies = len(members) > 1 and (
-            any(map(_hashes_by_address, members))
-            or (with_strings and any(map(_hashes_by_seed, members)))
-        )
-        return sorted(members, key=self.key) if varies else None
+        varies = _varies_with_process if with_strings else _hashes_by_address
+        is_needed = len(members) > 1 and Control.quietly(any, map(varies, members))
+        return Control.quietly(sorted, members, key=self.key) if is_needed else None
 
     def chosen(self, members: list[Any]) -> list[Any]:
         """What has been chosen for a member holds for the whole run."""
         ranks, named = self._ranks, dict[Hashable, list[Any]]()
         for each in members:
-            name = self._serial(each) if _hashes_by_address(each) else self.key(each)
+            name = (
+                self._serial(each) if _hashes_by_address(each) else Control.quietly(self.key, each)
+            )
             named.setdefault(name, []).append(each)
         known = set(ranks)
         for name in (each for each in named if each not in known):
-            self._strings += type(name) is not int
-            if type(name) is int or self._strings <= _MOST_PERMUTED:
-                places = [len(ranks), *(at for at, own in enumerate(ranks) if own in named)]
+            places = [len(ranks), *(at for at, own in enumerate(ranks) if own in named)]
+            self._orders *= 1 if type(name) is int else len(places)
+            if type(name) is int or self._orders <= MOST_ORDERS:
                 ranks.insert(places[_choose(len(places))], name)
                 continue
             if self._rest_comes_first is None:
+                self._note_sample()
                 self._rest_comes_first = _choose(2)
             ranks.insert(0 if self._rest_comes_first else len(ranks), name)
         return [each for name in ranks for each in named.get(name, ())]

@@ -1,7 +1,7 @@
 """Helpers that get hooks, as a library's code does."""
 
 import functools
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 
@@ -11,17 +11,6 @@ def call(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> A
 
 def call_partial(partial: functools.partial[Any], /, *arguments: Any, **keywords: Any) -> Any:
     return partial.func(*partial.args, *arguments, **{**partial.keywords, **keywords})
-
-
-def iterate(members: Sized, order: Callable[[], list[Any]]) -> Iterator[Any]:
-    """Fails as a set's own iterator does."""
-    in_order = order()
-    for member in in_order:
-        if len(members) != len(in_order):
-            break
-        yield member
-    if len(members) != len(in_order):
-        raise RuntimeError("Set changed size during iteration")
 
 
 def delegate(iterable: Iterable[Any]) -> Iterator[Any]:

@@ -2,7 +2,7 @@
 
 import ast
 import contextlib
-from collections import defaultdict
+from collections import defaultdict, deque
 from types import FunctionType
 from typing import NamedTuple
 
@@ -11,6 +11,9 @@ from ..determinism import heap
 from ..determinism.calls import Interpreter
 from ..determinism.text import Texts
 from ..determinism.values import Arguments, Origins, Value, join, origins_in
+
+_CONVERTERS = list, tuple, deque
+"""A class of `attrs` may apply one of these to a field."""
 
 
 class Lines(NamedTuple):
@@ -46,7 +49,12 @@ def suspect_lines(
         lines = frozenset(line or 0 for own in codes_in(code) for *_, line in own.co_lines())
         # The methods that a dataclass or a named tuple generates have no source, and no loop.
         is_generated = function.__name__.startswith("__") and code.co_filename.startswith("<")
-        is_unread = function in unread and not is_generated
+        converts = any(
+            function.__globals__.get(name) in _CONVERTERS
+            for name in code.co_names
+            if is_generated and callable(function.__globals__.get(name))
+        )
+        is_unread = function in unread and (converts or not is_generated)
         suspect = lines if is_unread else lines & suspects[code.co_filename]
         found[function] = Lines(suspect, _trusted_lines(function, texts))
     return found

@@ -164,8 +164,13 @@ def is_library(thing: Any) -> bool:
     return str(module).partition(".")[0] in _LIBRARIES
 
 
-def reads_of_names(code: CodeType) -> Iterator[dis.Instruction]:
+@functools.lru_cache(1 << 13)
+def reads_of_names(code: CodeType) -> tuple[dis.Instruction, ...]:
     """Those of globals, cells and attributes, unless the value only goes to `len`."""
+    return tuple(_reads_of_names(code))
+
+
+def _reads_of_names(code: CodeType) -> Iterator[dis.Instruction]:
     for inner in codes_in(code):
         since_len: int | None = None
         for at, (each, after) in enumerate(itertools.pairwise(dis.get_instructions(inner))):

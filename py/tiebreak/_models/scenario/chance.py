@@ -1,0 +1,62 @@
+"""Notices the random numbers that a scenario draws, since a search then sees only a sample."""
+
+import _random
+import functools
+import os
+import random
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from ..._native import Control
+from .clock import NO_WAIT
+from .models import Model
+from .sites import Origin, origin_of
+
+DRAWS = (
+    "the scenario draws random numbers, and only some were tried: use tb.choose, or the module "
+    "random with a seed that the scenario sets"
+)
+
+
+def is_numpys_generator(callee: object) -> bool:
+    return str(getattr(callee, "__module__", "")).startswith("numpy.random")
+
+
+def _is_for_user() -> bool:
+    """Otherwise a library such as `uuid` or `tempfile` draws, to make a name."""
+    frame = sys._getframe(1)
+    while frame.f_back and (
+        frame.f_globals.get("__package__") == __package__
+        or frame.f_globals.get("__name__") in ("random", "secrets")
+    ):
+        frame = frame.f_back
+    return origin_of(frame.f_code.co_filename) is Origin.USER
+
+
+class Chance:
+    def __init__(self, note_sample: Callable[[str], None]) -> None:
+        self._note_sample = note_sample
+        self.seeded: set[int] = set()
+        """The addresses of the generators that this run has given a seed."""
+
+    def models(self) -> dict[tuple[object, str], Model]:
+        names = "random", "getrandbits", "seed"
+        draws = {(_random.Random, name): functools.partial(self._draw, name) for name in names}
+        return {**draws, (os.name, "urandom"): self._urandom}  # type: ignore[dict-item]
+
+    def _draw(self, name: str, generator: Any, /, *arguments: Any) -> Any:
+        Control.touch(generator, True, NO_WAIT, False, "draws a random number")
+        if name == "seed":
+            has_seed = any(each is not None for each in arguments)
+            (self.seeded.add if has_seed else self.seeded.discard)(id(generator))
+        elif id(generator) not in self.seeded and (
+            generator is random.random.__self__ or _is_for_user()  # type: ignore[attr-defined]
+        ):
+            self._note_sample(DRAWS)
+        return getattr(_random.Random, name)(generator, *arguments)
+
+    def _urandom(self, size: int, /) -> bytes:
+        if _is_for_user():
+            self._note_sample(DRAWS)
+        return os.urandom(size)

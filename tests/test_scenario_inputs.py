@@ -1,0 +1,156 @@
+"""What differs from one real run to the next is tried, or else rules out a proof."""
+
+import functools
+import itertools
+import os
+import random
+import secrets
+import threading
+import time
+import uuid
+from collections import Counter, deque
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+
+import tiebreak as tb
+
+
+def check(function):
+    return tb.check(tb.Scenario(function), workers=1, max_seconds=60)
+
+
+def beside(one, other):
+    thread = threading.Thread(target=one)
+    thread.start()
+    other()
+    thread.join()
+
+
+@dataclass(frozen=True)
+class Name:
+    text: str
+
+
+def extended(members):
+    queue = deque()
+    queue.extend(members)
+    return queue
+
+
+def added(members):
+    queue = []
+    queue += members
+    return queue
+
+
+def mapped_in_a_pool(members):
+    with ThreadPoolExecutor(1) as pool:
+        return list(pool.map(str, members))
+
+
+@pytest.mark.parametrize(
+    "listed",
+    [
+        *(list, extended, added, Counter, dict.fromkeys, mapped_in_a_pool),
+        lambda s: [each for each in s],  # noqa: C416
+        lambda s: "".join(s),
+        lambda s: [each for each in f"{s}" if each.isalpha()],
+        lambda s: [each for each in str(s) if each.isalpha()],
+        lambda s: (lambda *all: all)(*s),
+        lambda s: filter(None, s),
+        lambda s: functools.reduce(str.__add__, s),
+        lambda s: itertools.chain.from_iterable([s]),
+        lambda s: itertools.chain.from_iterable(s for _ in "1"),
+        lambda s: [one for one, _ in zip(*[s, s], strict=True)],
+        lambda s: [one for one, _ in {(each, 1) for each in s}],
+        lambda s: [each.text for each in {Name(each) for each in sorted(s)}],
+        lambda s: [s.pop() for _ in "abc"],
+    ],
+)
+def test_a_set_of_strings_has_any_order(listed):
+    for order in itertools.permutations("abc"):
+
+        def scenario(order=order):
+            own = listed
+            assert tuple(own({"a", "b", "c"})) != order
+
+        assert check(scenario).property == "assertion"
+
+
+def test_a_set_keeps_its_order():
+    def scenario():
+        names = {"a", "b", "c", "d", "e"}
+        assert list(names) == [*set(names)]
+
+    assert check(scenario).verdict == "exhausted"
+
+
+def test_too_many_orders_rule_out_a_proof():
+    result = check(lambda: list(set("abcdefgh")))
+    assert result.reason == "sampled_inputs"
+    assert "set at test_scenario_inputs.py:" in " ".join(result.notes)
+    assert check(lambda: list(sorted(set("abcdefgh")))).verdict == "exhausted"  # noqa: C413
+
+
+@pytest.mark.parametrize("member", [object, lambda: "a", lambda: 1])
+@pytest.mark.parametrize(
+    ("use", "verdict"),
+    [
+        (lambda s: list(s), "exhausted"),
+        (lambda s: [*s], "exhausted"),
+        (lambda s: [].extend(s), "exhausted"),
+        (lambda s: [each for each in s], "found"),  # noqa: C416
+        (lambda s: [each for each in enumerate(s)], "found"),  # noqa: C416
+        (lambda s: max(s, key=lambda _: 0), "found"),
+    ],
+)
+def test_a_copy_of_a_set_is_one_step_but_a_loop_is_not(member, use, verdict):
+    def scenario():
+        members = {member(), 2}
+        beside(lambda: members.add(3), lambda: use(members))
+
+    assert check(scenario).verdict == verdict
+
+
+@pytest.mark.parametrize("holds", [lambda a, b: a <= b, lambda a, b: a != b])
+def test_two_readings_of_the_clock_may_differ_or_not(holds):
+    def scenario():
+        log = []
+        beside(lambda: log.append(time.time()), lambda: log.append(time.time()))
+        assert holds(*log)
+
+    assert check(scenario).property == "assertion"
+
+
+def test_the_clock_never_goes_back():
+    def scenario():
+        log, lock = [], threading.Lock()
+
+        def add():
+            with lock:
+                log.append(time.monotonic())
+
+        beside(add, add)
+        assert log[0] <= log[1]
+
+    assert check(scenario).verdict == "exhausted"
+
+
+@pytest.mark.parametrize(
+    ("draw", "reason"),
+    [
+        (lambda: random.Random().random(), "sampled_inputs"),
+        (lambda: random.SystemRandom().random(), "sampled_inputs"),
+        (lambda: secrets.token_bytes(4), "sampled_inputs"),
+        (lambda: os.urandom(4), "sampled_inputs"),
+        (lambda: np.random.default_rng().random(), "sampled_inputs"),
+        (lambda: np.random.rand(), "sampled_inputs"),
+        (lambda: random.Random(1).random(), None),
+        (lambda: uuid.uuid4(), None),
+    ],
+)
+def test_random_numbers_without_a_seed_rule_out_a_proof(draw, reason):
+    assert check(draw).reason == reason
