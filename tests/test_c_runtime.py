@@ -105,6 +105,16 @@ def test_a_large_atomic_is_never_torn(order, reason, beside):
     assert (result.property, result.reason) == (None, reason)
 
 
+def test_the_note_on_a_sample_names_its_line(program):
+    result = tb.check(program('int odd = getpid() % 7 == 3;\nputs("");\nreturn odd;'))
+    assert any(note.endswith("tried at p.c:11") for note in result.notes)
+
+
+def test_a_failing_step_shows_the_write_that_led_to_it(program):
+    trace = tb.check(program("items--;\nassert(items >= 0);", "int items;")).trace
+    assert "after `items--`" in " ".join(str(trace).split())
+
+
 def test_err_prints_and_exits(program):
     before = "static void fail(void) { assert(0); }"
     result = tb.check(program('atexit(fail); errx(1, "%d left", 2); puts("on");', before))

@@ -230,6 +230,13 @@ def test_a_set_of_three_takes_every_order(order):
         tb.check(callbacks(lambda s: tuple(s - {"d"}) == order, frozenset))
 
 
+def test_a_converter_of_a_field_is_tested_too():
+    attrs = pytest.importorskip("attrs")
+    ring = attrs.make_class("Ring", {"members": attrs.field(converter=tuple)})
+    with pytest.raises(tb.ModelError, match="order of a set"):
+        tb.check(callbacks(lambda s: ring(s).members[0], frozenset))
+
+
 def test_a_pop_in_a_callback_is_an_error():
     with pytest.raises(tb.ModelError, match="order of a set"):
         tb.check(callbacks(lambda s: set(s).pop(), frozenset))

@@ -162,12 +162,9 @@ impl View<'_, '_> {
                 && ![outcome.place, NOWHERE].contains(&it.place)
                 && self.is_users(address::object_of(it.address))
         });
-        let read_here = |write: &&Access| {
-            region.iter().any(|it| (it.place, it.address) == (outcome.place, write.address))
-        };
         let cause = writes
             .rev()
-            .find(read_here)
+            .find(|_| reads.is_empty())
             .map(|it| format!("after `{}`", line(self.program, it.place)));
         Vec::from_iter(
             [within.unwrap_or_default() + why]

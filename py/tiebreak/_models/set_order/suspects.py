@@ -49,12 +49,9 @@ def suspect_lines(
         lines = frozenset(line or 0 for own in codes_in(code) for *_, line in own.co_lines())
         # The methods that a dataclass or a named tuple generates have no source, and no loop.
         is_generated = function.__name__.startswith("__") and code.co_filename.startswith("<")
-        converts = any(
-            function.__globals__.get(name) in _CONVERTERS
-            for name in code.co_names
-            if is_generated and callable(function.__globals__.get(name))
-        )
-        is_unread = function in unread and (converts or not is_generated)
+        named = (function.__globals__.get(name) for name in code.co_names)
+        converts = is_generated and any(each is own for each in named for own in _CONVERTERS)
+        is_unread = converts or (function in unread and not is_generated)
         suspect = lines if is_unread else lines & suspects[code.co_filename]
         found[function] = Lines(suspect, _trusted_lines(function, texts))
     return found
