@@ -65,7 +65,7 @@ endif
 
 wheel-free-threaded: $(VENV)/ready $(FREE)/ready
 	rm -f dist/*-cp3*t-*.whl
-	$(VENV)/bin/maturin build --release --locked --out dist --interpreter $(FREE)/bin/python $(FREE_FLAGS)
+	$(VENV)/bin/maturin build --release --locked --out dist --interpreter $(FREE)/bin/python
 	$(FREE)/bin/python -m pip install --quiet --root-user-action=ignore --force-reinstall dist/*-cp3*t-*.whl
 
 # The Linux wheel to give to others: zig links it for glibc 2.17. It shares no build with the tests.
@@ -88,7 +88,7 @@ test-python: wheel library
 ifneq ($(FREE_PYTHON)$(shell command -v micromamba),)
 # The two wheels are built from one file in target, so they take turns.
 test-free-threaded: wheel $(FREE)/ready
-	$(MAKE) wheel-free-threaded FREE_FLAGS='--config profile.release.package.tiebreak-py.opt-level=1'
+	$(MAKE) wheel-free-threaded
 	$(FREE)/bin/python -m pytest \
 		tests/test_races.py tests/test_states.py tests/test_stopping.py tests/test_check.py \
 		tests/test_scenarios.py
