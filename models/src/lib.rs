@@ -28,6 +28,7 @@
 
 mod analysis;
 mod backend;
+mod background;
 mod frontend;
 mod ir;
 pub mod llvm;

@@ -54,7 +54,7 @@ pub struct Noted {
 thread_local! {
     static IS_DUE: Cell<bool> = const { Cell::new(false) };
     /// For each `Place`.
-static NOTED: RefCell<[Option<Noted>; 2]> = const { RefCell::new([None, None]) };
+    static NOTED: RefCell<[Option<Noted>; 2]> = const { RefCell::new([None, None]) };
     static ORDER: Cell<Option<Order>> = const { Cell::new(None) };
     /// Where the current run has changed an order.
     pub static PLACES: RefCell<BTreeSet<String>> = const { RefCell::new(BTreeSet::new()) };
@@ -120,7 +120,6 @@ fn try_orders(
     let taken = if passes < THOROUGH_PASSES { size } else { 1 }.min(inner.len());
     let rotations = inner.cycle().skip(passes % (size - 1).max(1)).take(taken);
     let sorted = [false, true].map(|descending| Permutation::Sorted { descending });
-
     // With these, a set of three takes all of its orders.
     let rest = [Permutation::Rotated(2), Permutation::Reversed(1), Permutation::Reversed(2)];
     let thorough = sorted.into_iter().chain(rest.into_iter().filter(|_| size > 2));

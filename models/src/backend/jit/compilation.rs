@@ -5,8 +5,6 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, OnceLock};
 
-use tiebreak::internal::has_room;
-
 use super::machine::MachineCode;
 use super::module;
 use super::size::size;
@@ -17,9 +15,6 @@ const SIZE_TO_WAIT_FOR: usize = 20_000;
 
 /// Writing an expression takes stack in step with its depth.
 const COMPILER_STACK: usize = 32 << 20;
-
-/// What glibc maps to give a thread a heap. Without it, each small allocation takes a whole page.
-const THREAD_HEAP: usize = 128 << 20;
 
 /// What one more function costs to compile, in nodes.
 const FUNCTION_SIZE: usize = 40;
@@ -70,11 +65,7 @@ impl Compilation {
             let compile = || module::compile(progress.source.clone()?, &abandoned);
             _ = progress.result.set(catch_unwind(AssertUnwindSafe(compile)).ok().flatten());
         };
-        let thread = std::thread::Builder::new().name("tiebreak-compile".into());
-        // A thread that gets its stack, and then no memory to start with, aborts the process.
-        if !has_room(COMPILER_STACK + THREAD_HEAP)
-            || thread.stack_size(COMPILER_STACK).spawn(compile).is_err()
-        {
+        if !crate::background::spawn("tiebreak-compile", COMPILER_STACK, compile) {
             _ = self.0.result.set(None);
         }
     }

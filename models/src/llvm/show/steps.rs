@@ -157,14 +157,14 @@ impl View<'_, '_> {
             &[],
         );
         // The state after these writes is never shown, so the failure would seem to have no cause.
-        let writes = region.iter().filter(|it| {
+        let mut writes = region.iter().filter(|it| {
             it.kind == AccessKind::Write
                 && ![outcome.place, NOWHERE].contains(&it.place)
                 && self.is_users(address::object_of(it.address))
         });
         let cause = writes
-            .rev()
-            .find(|_| reads.is_empty())
+            .next_back()
+            .filter(|_| reads.is_empty())
             .map(|it| format!("after `{}`", line(self.program, it.place)));
         Vec::from_iter(
             [within.unwrap_or_default() + why]

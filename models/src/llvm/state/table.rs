@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 use std::ops::Deref;
 
 use foldhash::quality::FixedState;
-use tiebreak::internal::{Interner, has_room};
+use tiebreak::internal::Interner;
 
 use super::key::Key;
 use super::parts::{Interned, Part};
@@ -13,9 +13,7 @@ use super::parts::{Interned, Part};
 pub(in crate::llvm) const ID_LEN: usize = 5;
 
 const MOST_FREED_AT_ONCE: usize = 20_000;
-
-/// A thread that gets its stack, and then no memory to start with, aborts the process.
-const ROOM_FOR_A_THREAD: usize = 136 << 20;
+const FREEING_STACK: usize = 8 << 20;
 
 pub(in crate::llvm) struct Table(Interner<Interned>);
 
@@ -39,10 +37,10 @@ impl Table {
 /// To free a million parts takes seconds, for which neither the user nor a time budget should wait.
 impl Drop for Table {
     fn drop(&mut self) {
-        if self.0.count() > MOST_FREED_AT_ONCE && has_room(ROOM_FOR_A_THREAD) {
+        if self.0.count() > MOST_FREED_AT_ONCE {
             let parts = std::mem::replace(&mut self.0, Interner::new(0));
             // If no thread can start, they are freed here after all.
-            _ = std::thread::Builder::new().name("tiebreak-free".into()).spawn(move || drop(parts));
+            crate::background::spawn("tiebreak-free", FREEING_STACK, move || drop(parts));
         }
     }
 }

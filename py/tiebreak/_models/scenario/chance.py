@@ -4,14 +4,13 @@ import _random
 import functools
 import os
 import random
-import sys
 from collections.abc import Callable
 from typing import Any
 
 from ..._native import Control
 from .clock import NO_WAIT
 from .models import Model
-from .sites import Origin, origin_of
+from .sites import Origin, calling_frame, origin_of
 
 DRAWS = (
     "the scenario draws random numbers, and only some were tried: use tb.choose, or the module "
@@ -25,13 +24,7 @@ def is_numpys_generator(callee: object) -> bool:
 
 def _is_for_user() -> bool:
     """Otherwise a library such as `uuid` or `tempfile` draws, to make a name."""
-    frame = sys._getframe(1)
-    while frame.f_back and (
-        frame.f_globals.get("__package__") == __package__
-        or frame.f_globals.get("__name__") in ("random", "secrets")
-    ):
-        frame = frame.f_back
-    return origin_of(frame.f_code.co_filename) is Origin.USER
+    return origin_of(calling_frame("random", "secrets").f_code.co_filename) is Origin.USER
 
 
 class Chance:

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..._native import Control
 from .natures import Signal
-from .sites import Origin, origin_of
+from .sites import Origin, calling_frame, origin_of
 from .words import Line, stack_of
 
 TICK = 1e-6
@@ -59,9 +59,7 @@ class Clock:
             self._starts.get(name.removesuffix("_ns"), self._starts["monotonic"]),
             _thread.get_ident(),
         )
-        caller = sys._getframe(1)
-        while caller.f_back and caller.f_globals.get("__package__") == __package__:
-            caller = caller.f_back
+        caller = calling_frame()
         if caller.f_globals.get("__name__", "").partition(".")[0] in _MEASURE_ONLY_THEMSELVES:
             now = start + self._waited[me]
         else:

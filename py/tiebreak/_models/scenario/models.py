@@ -10,7 +10,7 @@ from typing import Any
 
 from ..._native import Control
 from .instrument import instrumented
-from .set_order import Serial, SetOrder
+from .set_order import Serial, sort_key
 from .words import brief
 
 Model = Callable[..., Any]
@@ -62,7 +62,7 @@ def address_of(serial: Serial, thing: object, /) -> int:
 def choose(serial: Serial, options: Any) -> Any:
     is_set = isinstance(options, (set, frozenset))
     listed = (
-        sorted(options, key=SetOrder(serial).key)
+        sorted(options, key=functools.partial(sort_key, serial))
         if is_set
         else [each for each, _ in zip(options, range(MAX_OPTIONS + 1), strict=False)]
     )

@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+import functools
 import weakref
 from collections.abc import Callable, Hashable
 from typing import Any
@@ -12,7 +13,7 @@ from .words import brief
 Serial = Callable[[object], int]
 """Gives an object's age in the run."""
 
-MOST_ORDERS = 120
+_MOST_ORDERS = 120
 """A run's strings take every order while there are no more than these. Any further ones come all
 before the others, or all after."""
 
@@ -41,46 +42,48 @@ def _varies_with_process(member: object) -> bool:
     return any(map(_varies_with_process, _parts(member) or ()))
 
 
+def sort_key(serial: Serial, member: Any) -> Any:
+    """Sorts members in the same way in every process."""
+    own = member() if type(member) is weakref.ref else member
+    if (parts := _parts(own)) is not None:
+        keys = (sort_key(serial, each) for each in parts)
+        return 0, tuple(sorted(keys) if isinstance(own, frozenset) else keys), ""
+    if _hashes_by_address(own):
+        return serial(own), (), ""
+    if isinstance(own, enum.Enum):
+        return 0, (), f"{type(own).__name__}.{own._name_}"
+    return 0, (), repr(own) if type(own) in (str, bytes) else brief(own)
+
+
 class SetOrder:
     """The order in which one run meets the members of its sets."""
 
-    def __init__(self, serial: Serial, note_sample: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, serial: Serial, note_sample: Callable[[], None]) -> None:
         self._serial, self._note_sample = serial, note_sample
+        self._key = functools.partial(sort_key, serial)
         self._ranks: list[Hashable] = []
         self._orders = 1
         self._rest_comes_first: int | None = None
-
-    def key(self, member: Any) -> Any:
-        """Sorts members in the same way in every process."""
-        own = member() if type(member) is weakref.ref else member
-        if (parts := _parts(own)) is not None:
-            keys = map(self.key, parts)
-            return 0, tuple(sorted(keys) if isinstance(own, frozenset) else keys), ""
-        if _hashes_by_address(own):
-            return self._serial(own), (), ""
-        if isinstance(own, enum.Enum):
-            return 0, (), f"{type(own).__name__}.{own._name_}"
-        return 0, (), repr(own) if type(own) in (str, bytes) else brief(own)
 
     def sorted(self, members: Any, with_strings: bool = True) -> list[Any] | None:
         """`None` if their own order is the same in every process."""
         varies = _varies_with_process if with_strings else _hashes_by_address
         is_needed = len(members) > 1 and Control.quietly(any, map(varies, members))
-        return Control.quietly(sorted, members, key=self.key) if is_needed else None
+        return Control.quietly(sorted, members, key=self._key) if is_needed else None
 
     def chosen(self, members: list[Any]) -> list[Any]:
         """What has been chosen for a member holds for the whole run."""
         ranks, named = self._ranks, dict[Hashable, list[Any]]()
         for each in members:
             name = (
-                self._serial(each) if _hashes_by_address(each) else Control.quietly(self.key, each)
+                self._serial(each) if _hashes_by_address(each) else Control.quietly(self._key, each)
             )
             named.setdefault(name, []).append(each)
         known = set(ranks)
         for name in (each for each in named if each not in known):
             places = [len(ranks), *(at for at, own in enumerate(ranks) if own in named)]
             self._orders *= 1 if type(name) is int else len(places)
-            if type(name) is int or self._orders <= MOST_ORDERS:
+            if type(name) is int or self._orders <= _MOST_ORDERS:
                 ranks.insert(places[_choose(len(places))], name)
                 continue
             if self._rest_comes_first is None:

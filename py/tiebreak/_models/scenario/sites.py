@@ -44,6 +44,17 @@ def origin_of(file: str) -> Origin | None:
     return Origin.SYNCHRONIZATION if module in ("threading", "queue") else Origin.STANDARD
 
 
+def calling_frame(*passed_modules: str) -> FrameType:
+    """The innermost that is neither in this package nor in one of those modules."""
+    frame = sys._getframe(1)
+    while frame.f_back and (
+        frame.f_globals.get("__package__") == __package__
+        or frame.f_globals.get("__name__") in passed_modules
+    ):
+        frame = frame.f_back
+    return frame
+
+
 def users_frame(frame: FrameType | None) -> FrameType | None:
     """The innermost that is the user's own, or else the outermost of an installed package."""
     library = None
