@@ -13,7 +13,8 @@ LAYERS = {
     "core/src": "base < temporal < model < store | frontier | heuristic | layer | cycle | trace"
     " < plan < search | graph < minimize < check < tools < internal",
     "ffi-c/src": "abi < model < handles < calls",
-    "models/src": "background | source < ir < analysis < backend < reduction < model < frontend | theory | llvm",
+    "models/src": "background | source < ir < analysis < backend < reduction < model"
+    " < frontend | theory | llvm",
     "models/src/llvm": "reader | code < lower | state < machine < show < model",
     "py/tiebreak": "_core < _models < _run < _tools < _experiments | worlds | subjects | native"
     " < _load < __init__ < cli < __main__",
