@@ -46,6 +46,10 @@ def added(members):
     return queue
 
 
+def delegated(members):
+    yield from members
+
+
 def mapped_in_a_pool(members):
     with ThreadPoolExecutor(1) as pool:
         return list(pool.map(str, members))
@@ -54,7 +58,7 @@ def mapped_in_a_pool(members):
 @pytest.mark.parametrize(
     "listed",
     [
-        *(list, extended, added, Counter, dict.fromkeys, mapped_in_a_pool),
+        *(list, extended, added, delegated, Counter, dict.fromkeys, mapped_in_a_pool),
         lambda s: [each for each in s],  # noqa: C416
         lambda s: "".join(s),
         lambda s: [each for each in f"{s}" if each.isalpha()],

@@ -24,8 +24,8 @@ _LOOPED = {
 _MODULES = "builtins", "itertools", "collections", "_collections", "_functools"
 _TEXT = {"str", "repr", "ascii", "format"}
 
-_PASS_ORDER_ON = {"as_completed", "map", "update"}
-"""The rest of the standard library gives the same result in any order."""
+_PASS_ORDER_ON = {"as_completed", "map", "update", "delegate"}
+"""`delegate` runs a `yield from`. Other standard functions give the same result in any order."""
 
 
 def _is_set(thing: object) -> bool:
