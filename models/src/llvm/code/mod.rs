@@ -8,7 +8,7 @@ mod source;
 mod value;
 
 pub(super) use ops::{
-    Binary, Cast, Input, Instruction, MathFunction, Op, Order, Primitive, Register, Relation,
+    Binary, Cast, Check, Input, Instruction, MathFunction, Op, Order, Primitive, Register, Relation,
 };
 pub(super) use program::{Function, Global, Program};
 pub(super) use source::{

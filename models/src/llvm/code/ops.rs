@@ -89,6 +89,17 @@ pub(in crate::llvm) enum Cast {
     FromFloat { is_signed: bool },
 }
 
+/// What C requires of two operands.
+#[derive(Clone, Copy)]
+pub(in crate::llvm) enum Check {
+    /// The signed result fits.
+    Overflow(Binary),
+    /// The count is less than the width.
+    Shift,
+    /// The index is within an array, or else at its end and not accessed.
+    Index { count: u64, is_accessed: bool },
+}
+
 /// `library/primitives.h` says what each does.
 #[derive(Clone, Copy, PartialEq)]
 pub(in crate::llvm) enum Primitive {
@@ -147,6 +158,8 @@ pub(in crate::llvm) enum Op {
         is_signed: bool,
         width: u32,
     },
+    /// A runtime error unless its inputs pass, after which a run can go on.
+    Check(Check, u32),
     Compare(Relation, u32),
     Cast {
         how: Cast,

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::calls::SETJMP;
+use super::checks::accessed_addresses;
 use super::decisions::{judge_exposures, mark_decisive_loads};
 use super::emitter::{Emitter, constant};
 use super::locals::{Local, lifetime, locals_in};
@@ -19,6 +20,8 @@ struct Lowering<'a, 'b, 't> {
     statements: &'b [Statement<'t>],
     locals: HashMap<&'t str, Local>,
     sites: HashMap<&'t str, u32>,
+    /// The addresses that are accessed, unless its operations are not checked.
+    accessed: Option<HashSet<&'t str>>,
     /// The statement at which each block starts.
     labels: HashMap<&'t str, usize>,
     block: Option<&'t str>,
@@ -48,6 +51,8 @@ pub(super) fn lower<'t>(
         }
         _ => false,
     };
+    // An optimizer may compute an overflow or a wide shift whose result it then drops.
+    let is_checked = !is_library && !out.symbols.modules[module].is_optimized;
     let sets_jump = statements.iter().any(calls_setjmp);
     let nodes = &out.symbols.modules[module];
     let file = scope.and_then(|it| path_of(nodes, nodes.node(it)?.link("file")?));
@@ -82,6 +87,7 @@ pub(super) fn lower<'t>(
         statements,
         locals: locals_in(statements, !sets_jump),
         sites: HashMap::default(),
+        accessed: is_checked.then(|| accessed_addresses(statements)),
         labels: statements.iter().enumerate().filter_map(label).collect(),
         block: None,
         arrivals: HashMap::default(),
@@ -206,6 +212,9 @@ impl<'t> Lowering<'_, '_, 't> {
 
     fn statement(&mut self, index: usize) -> Parsed<()> {
         let Statement { result, operation, .. } = &self.statements[index];
+        if let Some(accessed) = &self.accessed {
+            self.out.check(&self.statements[index], &self.locals, accessed)?;
+        }
         let (first_temporary, mut next) = (self.out.registers, None);
         let values = match operation {
             Operation::Alloca(..) => {

@@ -1,6 +1,7 @@
 //! Links modules, and turns what `main` can reach into the interpreter's code.
 
 mod calls;
+mod checks;
 mod constants;
 mod debug;
 mod decisions;

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use super::floats;
-use crate::llvm::code::{Binary, Cast, Relation, Value, mask, signed};
+use crate::llvm::code::{Binary, Cast, Check, Relation, Value, mask, signed};
 
 fn order(a: u128, b: u128, is_signed: bool, width: u32) -> Ordering {
     if is_signed { signed(a, width).cmp(&signed(b, width)) } else { a.cmp(&b) }
@@ -64,6 +64,34 @@ pub(super) fn overflows(of: Binary, is_signed: bool, width: u32, a: Value, b: Va
         (_, false) => fits_unsigned(a.bits.checked_mul(b.bits)),
     };
     Value::new((!fits).into(), (a.undefined | b.undefined != 0).into(), 1)
+}
+
+/// What is wrong with the operands. An uninitialised one is reported where it decides something.
+#[inline]
+pub(super) fn violation(check: Check, width: u32, a: Value, b: Value) -> Option<String> {
+    let (x, y) = (signed(a.bits, width), signed(b.bits, width));
+    match check {
+        _ if b.undefined != 0 => None,
+        Check::Overflow(of) if overflows(of, true, width, a, b) == Value::of(true) => {
+            let sign = match of {
+                Binary::Add => '+',
+                Binary::Subtract => '-',
+                _ => '*',
+            };
+            Some(format!(
+                "computes {x} {sign} {y}, which overflows a signed integer of {width} bits"
+            ))
+        }
+        Check::Shift if b.bits >= width.into() => {
+            Some(format!("shifts an integer of {width} bits by {y}"))
+        }
+        Check::Index { count, is_accessed }
+            if b.bits > u128::from(count) - u128::from(is_accessed) =>
+        {
+            Some(format!("uses the index {y} in an array of {count} elements"))
+        }
+        _ => None,
+    }
 }
 
 pub(super) fn compare(relation: Relation, width: u32, a: Value, b: Value) -> Value {

@@ -1,6 +1,6 @@
 //! Executes one instruction.
 
-use super::arithmetic::{binary, cast, compare, overflows};
+use super::arithmetic::{binary, cast, compare, overflows, violation};
 use super::context::{Flow, Machine, Stop, end, fail};
 use super::memory::Span;
 use super::outcome::{AccessKind, Ending};
@@ -136,6 +136,13 @@ impl Machine<'_, '_> {
             ),
             &Op::Overflows { of, is_signed, width } => {
                 overflows(of, is_signed, width, self.value(&inputs[0]), self.value(&inputs[1]))
+            }
+            &Op::Check(check, width) => {
+                let (a, b) = (self.value(&inputs[0]).cut(width), self.value(&inputs[1]).cut(width));
+                if let Some(message) = violation(check, width, a, b) {
+                    self.misuse(|_| Ok(message))?;
+                }
+                a
             }
             &Op::Compare(relation, width) => {
                 let (a, b) = (self.value(&inputs[0]), self.value(&inputs[1]));

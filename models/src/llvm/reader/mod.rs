@@ -16,4 +16,4 @@ pub(super) use metadata::Node;
 pub(super) use module::{Definition, Linkage, Module, Symbol};
 pub(super) use syntax::{Argument, Call, Operand, Operation, Statement, Typed};
 pub(super) use tokens::Parsed;
-pub(super) use types::Type;
+pub(super) use types::{Shape, Type};

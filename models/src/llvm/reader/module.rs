@@ -40,6 +40,8 @@ pub(in crate::llvm) struct Module<'t> {
     pub name: &'t str,
     pub symbols: Vec<Symbol<'t>>,
     pub has_debug_information: bool,
+    /// Only a `.ll` file can be, since sources are compiled without optimizing.
+    pub is_optimized: bool,
     types: Types<'t>,
     metadata: HashMap<u32, &'t str>,
 }
@@ -82,7 +84,9 @@ impl<'t> Module<'t> {
     /// An error has the number of its line.
     pub fn read(name: &'t str, text: &'t str) -> Result<Self, (u32, String)> {
         let (symbols, types, metadata) = Default::default();
-        let mut module = Self { name, symbols, has_debug_information: false, types, metadata };
+        let is_optimized = name.ends_with(".ll") && !text.contains(" optnone ");
+        let mut module =
+            Self { name, symbols, has_debug_information: false, is_optimized, types, metadata };
         let (mut end, mut open) = (0, None);
         for (number, line) in (1..).zip(text.split_inclusive('\n')) {
             let start = end;

@@ -1,0 +1,78 @@
+"""Operations that C leaves undefined, and that a native run lets pass."""
+
+import pytest
+
+import tiebreak as tb
+
+BEFORE = """
+#include <assert.h>
+#include <limits.h>
+#include <stdlib.h>
+struct pair { int a, b; };
+struct ring { int slots[4]; struct pair pairs[2]; _Atomic int flags[2]; int count; } ring;
+struct text { int length; char bytes[1]; };
+int grid[2][3], most = INT_MAX, least = INT_MIN, one = 1, two = 2, three = 3, four = 4;
+long wide = LONG_MAX;
+"""
+
+
+@pytest.fixture
+def program(tmp_path):
+    def load(main, **options):
+        (tmp_path / "p.c").write_text(f"{BEFORE}\nint main(void) {{\n{main};\n}}\n")
+        return tb.load(tmp_path / "p.c", **options)
+
+    return load
+
+
+@pytest.mark.parametrize(
+    ("main", "message"),
+    [
+        ("most++", "computes 2147483647 + 1, which overflows a signed integer of 32 bits"),
+        ("least = -least", "computes 0 - -2147483648"),
+        ("wide *= two", "* 2, which overflows a signed integer of 64 bits"),
+        ("wide = 1 << 8 * four", "shifts an integer of 32 bits by 32"),
+        ("wide >>= -one", "shifts an integer of 64 bits by"),
+        ("ring.slots[four] = 1", "uses the index 4 in an array of 4 elements"),
+        ("struct ring *own = calloc(1, sizeof ring); one = own->pairs[two].a", "index 2"),
+        ("struct ring own = {0}; own.pairs[-one].b++", "index -1"),
+        ("ring.pairs[two] = ring.pairs[0]", "index 2"),
+        ("ring.flags[two]++", "index 2"),
+        ("grid[0][three] = 1", "index 3 in an array of 3"),
+    ],
+)
+def test_it_is_a_runtime_error(main, message, program):
+    result = tb.check(program(main))
+    assert result.property == "runtime error"
+    assert message in " ".join(str(result.trace).split())
+
+
+@pytest.mark.parametrize(
+    "main",
+    [
+        "assert(most - one + one == INT_MAX && least + most == -1 && (unsigned)most * 4 + 4 == 0)",
+        "short small = SHRT_MAX; small++; _Atomic int turns = most; turns++; assert(turns < 0)",
+        "assert(1u << (8 * four - 1) == 0x80000000 && __builtin_rotateleft32(four + 1, 0) == 5)",
+        "assert(__builtin_add_overflow(most, one, &two))",
+        "for (int *at = ring.slots; at < &ring.slots[four]; at++) *at = 1",
+        "(&ring.slots[four])[-1] = 1; assert(&ring.pairs[two].a > &ring.pairs[one].b)",
+        "struct text *text = malloc(sizeof *text + 8); text->bytes[four] = 1",
+    ],
+)
+def test_its_defined_neighbours_are_not(main, program):
+    assert tb.check(program(main)).verdict == "exhausted"
+
+
+def test_overflow_wraps_if_the_compiler_is_told_so_or_it_is_not_checked(program):
+    main = "assert(most + one == INT_MIN)"
+    assert tb.check(program(main, cflags=["-fwrapv"])).verdict == "exhausted"
+    assert tb.check(program(main), properties="assertion").verdict == "exhausted"
+
+
+@pytest.mark.parametrize(("attribute", "verdict"), [("optnone", "found"), ("", "exhausted")])
+def test_optimized_code_may_drop_what_it_computes(attribute, verdict, tmp_path):
+    (tmp_path / "p.ll").write_text(
+        "define i32 @main() #0 {\n  %1 = shl i32 1, 40\n  %2 = select i1 false, i32 %1, i32 0\n"
+        f"  ret i32 %2\n}}\nattributes #0 = {{ noinline {attribute} nounwind }}\n"
+    )
+    assert tb.check(tb.load(tmp_path / "p.ll")).verdict == verdict
