@@ -22,6 +22,7 @@ pub(super) use self::leaves::Leaves;
 pub(super) use self::new_tuple::NewTuple;
 pub(super) use self::recent::Frozen;
 use self::recent::RecentParts;
+use super::small_ints::SmallInts;
 
 /// The classes that a model has used, on any worker.
 pub struct Registry {
@@ -30,11 +31,23 @@ pub struct Registry {
     /// Gives the classes that a state from another process may name, as lists by their name.
     candidates: Option<Py<PyAny>>,
     sort_keys: bool,
+    small_ints: SmallInts,
 }
 
 impl Registry {
-    pub(super) fn new(form_of: Py<PyAny>, candidates: Option<Py<PyAny>>, sort_keys: bool) -> Self {
-        Self { known: Mutex::default(), form_of, candidates, sort_keys }
+    pub(super) fn new(
+        form_of: Bound<'_, PyAny>,
+        candidates: Option<Py<PyAny>>,
+        sort_keys: bool,
+    ) -> Self {
+        let small_ints = SmallInts::new(form_of.py());
+        Self {
+            known: Mutex::default(),
+            form_of: form_of.unbind(),
+            candidates,
+            sort_keys,
+            small_ints,
+        }
     }
 
     pub(super) fn add(&self, class: &Bound<'_, PyType>) -> PyResult<Arc<Class>> {
@@ -82,6 +95,7 @@ pub struct Classes {
     by_id: HashMap<[u8; 4], Arc<Class>>,
     pub(super) recent: RecentParts,
     pub(super) leaves: Leaves,
+
     /// The class of the state that was encoded last.
     pub(super) last_record: Option<Arc<Class>>,
     sort_keys: bool,
@@ -91,12 +105,18 @@ impl Classes {
     pub(super) fn new(registry: Arc<Registry>) -> Self {
         let (by_address, by_id, recent, leaves) = Default::default();
         let sort_keys = registry.sort_keys;
+
         Self { registry, by_address, by_id, recent, leaves, last_record: None, sort_keys }
     }
 
     /// Another view, whose encodings ignore the order of a dict's keys.
     pub fn with_sorted_keys(&self) -> Self {
         Self { sort_keys: true, ..Self::new(self.registry.clone()) }
+    }
+
+    #[inline(always)]
+    pub(super) fn small_ints(&self) -> &SmallInts {
+        &self.registry.small_ints
     }
 
     pub(super) fn sort_keys(&self) -> bool {

@@ -47,7 +47,8 @@ pub fn decode<'py>(py: Python<'py>, bytes: &[u8], classes: &mut Classes) -> PyRe
             if items.len() == usize::from(*len) && items.iter().all(|&n| n < tag::POSITIVE) =>
         {
             let mut tuple = NewTuple::new(py, items.len())?;
-            items.iter().try_for_each(|item| tuple.push(item.into_bound_py_any(py)?))?;
+            let small_ints = classes.small_ints();
+            items.iter().try_for_each(|&item| tuple.push(small_ints.get(py, item)))?;
             Ok(Decoded { value: tuple.items.into_any(), contents: Contents::default() })
         }
         _ => decode_any(py, bytes, classes),
@@ -230,7 +231,7 @@ impl<'a, 'py> Decoder<'a, 'py> {
                 let before = self.rest;
                 match self.byte()? {
                     small @ ..tag::POSITIVE => {
-                        current.tuple.push(small.into_bound_py_any(self.py)?)?
+                        current.tuple.push(self.classes.small_ints().get(self.py, small))?
                     }
                     tag @ ..tag::TUPLE => current.tuple.push(self.atom(tag)?)?,
                     _ if way.len() >= MAX_DEPTH => return Err(malformed()),
@@ -254,7 +255,7 @@ impl<'a, 'py> Decoder<'a, 'py> {
     fn atom(&mut self, tag: u8) -> PyResult<Bound<'py, PyAny>> {
         let py = self.py;
         match tag {
-            ..tag::POSITIVE => tag.into_bound_py_any(py),
+            ..tag::POSITIVE => Ok(self.classes.small_ints().get(py, tag)),
             tag::POSITIVE..tag::NEGATIVE => self.word(tag - tag::POSITIVE)?.into_bound_py_any(py),
             tag::NEGATIVE..tag::BIG_INT => (!self.word(tag - tag::NEGATIVE)?).into_bound_py_any(py),
             tag::BIG_INT => py.get_type::<PyInt>().call1((self.counted_bytes()?, 16)),

@@ -29,6 +29,18 @@ pub fn encode(
     encoder.start_of_tuple(tuple)?.map_or(Ok(()), |index| encoder.state(value, Some(index)))
 }
 
+/// As `get_borrowed_item`, which is not inlined.
+#[inline(always)]
+fn item_of<'a, 'py>(
+    tuple: &'a Bound<'py, PyTuple>,
+    index: usize,
+) -> PyResult<Borrowed<'a, 'py, PyAny>> {
+    // SAFETY: the call checks the index, and lends an item that the tuple keeps alive.
+    unsafe {
+        Borrowed::from_ptr_or_err(tuple.py(), ffi::PyTuple_GetItem(tuple.as_ptr(), index as isize))
+    }
+}
+
 fn type_name(value: &Bound<'_, PyAny>) -> String {
     value.get_type().qualname().map_or_else(|_| "?".into(), |name| name.to_string())
 }
@@ -209,10 +221,10 @@ impl<'py> Encoder<'_, 'py> {
     /// Writes a tuple up to its first item that is no atom, and returns the index of that.
     #[inline(always)]
     fn start_of_tuple(&mut self, tuple: &Bound<'_, PyTuple>) -> PyResult<Option<usize>> {
-        let items = tuple.iter_borrowed();
-        self.header(tag::TUPLE, items.len())?;
-        for (index, item) in items.enumerate() {
-            if !self.atom(&item)? {
+        let len = tuple.len();
+        self.header(tag::TUPLE, len)?;
+        for index in 0..len {
+            if !self.atom(&*item_of(tuple, index)?)? {
                 return Ok(Some(index));
             }
         }
@@ -240,11 +252,7 @@ impl<'py> Encoder<'_, 'py> {
             if entry_len.is_some_and(|len| len == 1 || index.is_multiple_of(2)) {
                 self.entries.push(self.boundary());
             }
-            // SAFETY: the call checks the index, and lends an item that the tuple keeps alive.
-            let item = unsafe {
-                let item = ffi::PyTuple_GetItem(container.items.as_ptr(), index as isize);
-                Borrowed::from_ptr_or_err(container.items.py(), item)?
-            };
+            let item = item_of(&container.items, index)?;
             if !self.atom(&item)? {
                 container.visited = index + 1;
                 return Ok(Some(item.to_owned()));
@@ -256,6 +264,10 @@ impl<'py> Encoder<'_, 'py> {
     /// Writes a value if it holds no others or its bytes are known, and returns whether it did.
     #[inline(always)]
     fn atom(&mut self, value: &Bound<'_, PyAny>) -> PyResult<bool> {
+        if let Some(byte) = self.classes.small_ints().byte_of(value) {
+            self.bytes.push(byte);
+            return Ok(true);
+        }
         if !value.is_exact_instance_of::<PyInt>() {
             let Some(leaf) = self.classes.leaves.of(value) else { return self.other_atom(value) };
             self.bytes.try_reserve(Leaves::MAX_BYTES).map_err(no_memory)?;

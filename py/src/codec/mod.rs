@@ -14,6 +14,7 @@ mod describe;
 mod encode;
 mod format;
 mod sharing;
+mod small_ints;
 
 use std::sync::Arc;
 
@@ -51,8 +52,7 @@ impl Codec {
         candidates: Option<Py<PyAny>>,
     ) -> PyResult<Self> {
         let usual = || py.import("tiebreak._models.states.classes")?.getattr("form_of");
-        let registry =
-            Registry::new(form_of.map_or_else(usual, Ok)?.unbind(), candidates, sort_keys);
+        let registry = Registry::new(form_of.map_or_else(usual, Ok)?, candidates, sort_keys);
         types.iter().try_for_each(|class| registry.add(class).map(drop))?;
         Ok(Self(Arc::new(registry)))
     }
