@@ -1,19 +1,23 @@
 """What differs from one real run to the next is tried, or else rules out a proof."""
 
 import functools
+import graphlib
+import heapq
 import itertools
+import json
 import os
 import random
 import secrets
 import threading
-import time
 import uuid
+import weakref
 from collections import Counter, deque
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 import pytest
+import toolz
 
 import tiebreak as tb
 
@@ -61,6 +65,15 @@ def mapped_in_a_pool(members):
         *(list, extended, added, delegated, Counter, dict.fromkeys, mapped_in_a_pool),
         lambda s: [each for each in s],  # noqa: C416
         lambda s: "".join(s),
+        lambda s: str.join("", s),
+        lambda s: filter(str.isalpha, "%s" % s),  # noqa: UP031
+        lambda s: filter(str.isalpha, "%s %d" % (s, 1)),  # noqa: UP031
+        lambda s: filter(str.isalpha, f"{[{1: s}]!s:9}"),
+        lambda s: filter(str.isalpha, repr((s,))),
+        lambda s: json.loads(json.dumps({"all": s}, default=list))["all"],
+        lambda s: heapq.nsmallest(3, s, key=len),
+        lambda s: list(graphlib.TopologicalSorter({"z": s}).static_order())[:3],
+        lambda s: toolz.unique(s),
         lambda s: [each for each in f"{s}" if each.isalpha()],
         lambda s: [each for each in str(s) if each.isalpha()],
         lambda s: (lambda *all: all)(*s),
@@ -92,6 +105,19 @@ def test_a_set_keeps_its_order():
     assert check(scenario).verdict == "exhausted"
 
 
+def test_a_weak_set_has_any_order():
+    def scenario():
+        first, second = Name("a"), threading.Event()
+        assert next(iter(weakref.WeakSet([first, second]))) is first
+
+    assert check(scenario).property == "assertion"
+
+
+def test_a_set_that_an_extension_gets_rules_out_a_proof():
+    assert check(lambda: np.fromiter({"a", "b"}, "U1")).reason == "sampled_inputs"
+    assert check(lambda: np.fromiter({1, 2}, int)).verdict == "exhausted"
+
+
 def test_too_many_orders_rule_out_a_proof():
     result = check(lambda: list(set("abcdefgh")))
     assert result.reason == "sampled_inputs"
@@ -117,30 +143,6 @@ def test_a_copy_of_a_set_is_one_step_but_a_loop_is_not(member, use, verdict):
         beside(lambda: members.add(3), lambda: use(members))
 
     assert check(scenario).verdict == verdict
-
-
-@pytest.mark.parametrize("holds", [lambda a, b: a <= b, lambda a, b: a != b])
-def test_two_readings_of_the_clock_may_differ_or_not(holds):
-    def scenario():
-        log = []
-        beside(lambda: log.append(time.time()), lambda: log.append(time.time()))
-        assert holds(*log)
-
-    assert check(scenario).property == "assertion"
-
-
-def test_the_clock_never_goes_back():
-    def scenario():
-        log, lock = [], threading.Lock()
-
-        def add():
-            with lock:
-                log.append(time.monotonic())
-
-        beside(add, add)
-        assert log[0] <= log[1]
-
-    assert check(scenario).verdict == "exhausted"
 
 
 @pytest.mark.parametrize(

@@ -186,13 +186,41 @@ def test_a_long_loop_is_no_livelock():
     assert outcomes(count) == {5000}
 
 
+@pytest.mark.parametrize(
+    "goes_on",
+    [
+        lambda at, text: text[at] == "a",
+        lambda at, text: text[at:].startswith("a"),
+        lambda at, text: text.startswith("a", at),
+        lambda at, text: dict.fromkeys(range(300), 1).get(at) is not None,
+        lambda at, text: at // 300 == 0,
+    ],
+)
+def test_nor_is_one_whose_test_gives_the_same_answer_for_long(goes_on):
+    def scan():
+        at, text = 0, "a" * 300 + "b"
+        while goes_on(at, text):
+            at += 1
+
+    assert check(scan).verdict == "exhausted"
+
+
+def test_a_counter_that_decides_nothing_hides_no_livelock():
+    def spin():
+        tries, flags = 0, {"go": False}
+        while not flags["go"]:
+            tries += 1
+
+    assert check(spin).property == "terminates"
+
+
 def test_sleep_costs_nothing_and_moves_the_clock():
     def nap():
         start = time.monotonic()
         time.sleep(10**6)
-        return round(time.monotonic() - start)
+        return time.monotonic() - start >= 10**6, time.monotonic() - start < 10**6 + 1
 
-    assert outcomes(nap) == {10**6}
+    assert outcomes(nap) == {(True, True), (True, False)}
 
 
 def test_a_timeout_may_fire_unless_it_is_longer_than_any_delay():

@@ -67,6 +67,8 @@ pub struct Knowledge {
     pub freeing_sites: Vec<u32>,
     /// How often those have grown. Earlier runs have then missed some conflicts.
     pub discoveries: u64,
+    /// Whether any run has read the clock. Only then are operands searched for times.
+    pub reads_clock: bool,
     /// The sites that some run has passed, and how many those are.
     pub covered: Vec<bool>,
     pub new_sites: u64,
@@ -235,7 +237,7 @@ impl Run {
                 if access.object == CLOCK {
                     // Time passes in an idle turn too, but a turn that looks at it may end
                     // differently.
-                    turn.is_watched &= access.writes;
+                    turn.is_watched &= access.key.is_some();
                 } else if turn.note(access) {
                     let before = self.before(py, access, name, (execution, objects))?;
                     turn.is_watched &= before.is_some();

@@ -182,17 +182,18 @@ impl Control {
         })
     }
 
-    /// Reads the clock, or moves it on. Threads that only move it on do not conflict.
+    /// Reads the clock, moves it on, or both. Threads that only move it on do not conflict.
     #[staticmethod]
-    fn touch_clock(py: Python<'_>, writes: bool) -> PyResult<Option<()>> {
+    fn touch_clock(py: Python<'_>, reads: bool, writes: bool) -> PyResult<Option<()>> {
         controlled(|run| {
             let state = &mut run.state.lock();
+            state.knowledge.reads_clock |= reads;
             let access = Access {
                 object: CLOCK,
-                key: writes.then_some(state.execution.current.into()),
+                key: (!reads).then_some(state.execution.current.into()),
                 writes,
             };
-            let note = |_| if writes { "lets time pass" } else { "reads the clock" }.into();
+            let note = |_| if reads { "reads the clock" } else { "lets time pass" }.into();
             operate(py, run, state, (access, Waiting::No), note)
         })
     }

@@ -9,10 +9,11 @@ use pyo3::{ffi, intern};
 
 use super::baton::{Locked, Run, RunOver, controlled};
 use super::history::Access;
-use super::objects::{LIFETIMES, Nature};
+use super::loops::STALE_AND_WATCHED;
+use super::objects::{LIFETIMES, Nature, referents};
+use super::operands::may_loop_over_set;
 use super::reach::{Object, Reach, effect};
 use super::record::Row;
-use super::sets::may_loop_over_set;
 use super::site::{KINDS, Kind, Origin, Site, key_of};
 use super::threads::Operation;
 use crate::hook::hook;
@@ -44,8 +45,8 @@ fn resumed_accesses(py: Python<'_>, site: &Site, state: &mut Locked) -> PyResult
 }
 
 impl Run {
-    /// Says whether the instruction may loop over a set.
-    fn hook<'py>(&self, own: &Bound<'py, Site>, stack: &mut [Object<'py>]) -> PyResult<bool> {
+    /// Gives the effect of the instruction, unless its operands are of no further interest.
+    fn hook<'py>(&self, own: &Bound<'py, Site>, stack: &mut [Object<'py>]) -> PyResult<Option<u8>> {
         let (py, site, state) = (own.py(), own.get(), &mut self.state.lock());
         self.beat(state)?;
         let (effect, called) = match site.kind {
@@ -63,7 +64,7 @@ impl Run {
             _ => Default::default(),
         };
         if state.ending.is_some() {
-            return Ok(false);
+            return Ok(None);
         }
         self.pass(site, stack, state, py)?;
         let resumed = resumed_accesses(py, site, state)?;
@@ -77,18 +78,21 @@ impl Run {
                         (&site.name, PyTuple::new(py, &*stack)?),
                     )
                 };
-                return parking_lot::MutexGuard::unlocked(state, import).map(|_| false);
+                return parking_lot::MutexGuard::unlocked(state, import).map(|_| None);
             }
-            Kind::Entry | Kind::LoopHead => return self.loop_head(own, state).map(|()| false),
+            Kind::Entry | Kind::LoopHead => return self.loop_head(own, state).map(|()| None),
             Kind::Next => self.count_turn(py, site, state)?,
             _ => {}
         }
         let is_idle =
             site.kind == Kind::Return || site.kind == Kind::Call && effect == effect::NONE;
         if is_idle && resumed.is_empty() && !may_free {
-            return Ok(may_loop_over_set(site, effect, stack));
+            return Ok(Some(effect));
         }
         let operands = if site.kind == Kind::Call { &*called } else { &*stack };
+        if state.staleness.stale >= STALE_AND_WATCHED && site.origin <= Origin::Library {
+            self.note_uses(py, site, effect, operands, state)?;
+        }
         let reach = |state: &mut Locked| -> PyResult<Operation> {
             let mut reach = Reach::new(self, state, py);
             reach.instruction(site, effect, operands)?;
@@ -141,7 +145,7 @@ impl Run {
         if state.objects.is_sweep_due() {
             self.sweep(state, 0);
         }
-        Ok(may_loop_over_set(site, effect, stack))
+        Ok(Some(effect))
     }
 
     /// Notes the way that the run takes, and the values that its conditions test.
@@ -177,6 +181,39 @@ impl Run {
         if knowledge.covered.get(at) != Some(&true) {
             knowledge.covered.resize(knowledge.covered.len().max(at + 1), false);
             (knowledge.covered[at], knowledge.new_sites) = (true, knowledge.new_sites + 1);
+        }
+        Ok(())
+    }
+
+    /// A test may give the same answer for long, as one that looks along a string does.
+    fn note_uses<'py>(
+        &self,
+        py: Python<'py>,
+        site: &Site,
+        effect: u8,
+        operands: &[Object<'py>],
+        state: &mut Locked,
+    ) -> PyResult<()> {
+        let used = match site.kind {
+            Kind::Update if site.name.bind(py) == "counter" => &operands[1..],
+            Kind::GetItem | Kind::SetItem => &operands[operands.len() - 1..],
+            Kind::Read | Kind::Update | Kind::Compare | Kind::Contains | Kind::Test => operands,
+            Kind::Call if effect != effect::STORES => operands,
+            _ => &[],
+        };
+        let turns = state.staleness.turns;
+        for value in used {
+            let mut reach = Reach::new(self, state, py);
+            let seen = match reach.nature(value)? {
+                // There is no telling whether an array's contents are new.
+                Nature::Buffer => vec![turns],
+                Nature::Tuple => referents(value, 8)
+                    .iter()
+                    .map(|own| Ok(reach.sight(own, site.origin)?.0))
+                    .collect::<PyResult<_>>()?,
+                _ => vec![reach.sight(value, site.origin)?.0],
+            };
+            state.staleness.test(FixedState::default().hash_one((site.number, seen)));
         }
         Ok(())
     }
@@ -266,13 +303,24 @@ impl Site {
     ) -> PyResult<Bound<'py, PyTuple>> {
         hook(operands, own.get().is_split, |stack| {
             let (py, site) = (own.py(), own.get());
-            let runtime =
-                controlled(|run| Ok(run.hook(own, stack)?.then(|| run.runtime.clone_ref(py))))?;
-            // To choose an order needs the run. No other thread runs between this and the instruction.
-            if let Some(runtime) = runtime.flatten() {
+            let uses = controlled(|run| {
+                let Some(effect) = run.hook(own, stack)? else { return Ok(None) };
+                let has_set = may_loop_over_set(site, effect, stack);
+                let state = &mut run.state.lock();
+                let has_time = state.knowledge.reads_clock
+                    && Reach::new(run, state, py).may_use_reading(site, effect, stack)?;
+                Ok((has_set || has_time)
+                    .then(|| (run.runtime.bind(py).clone(), effect, has_set, has_time)))
+            })?;
+            // To choose needs the run. No other thread runs between this and the instruction.
+            let Some((runtime, effect, has_set, has_time)) = uses.flatten() else { return Ok(()) };
+            if has_time {
+                let given = (site.kind as u8, effect, &*stack);
+                *stack = runtime.call_method1(intern!(py, "with_plain_times"), given)?.extract()?;
+            }
+            if has_set {
                 let given = (site.kind as u8, site.is_starred, &*stack);
-                *stack =
-                    runtime.bind(py).call_method1(intern!(py, "in_order"), given)?.extract()?;
+                *stack = runtime.call_method1(intern!(py, "in_order"), given)?.extract()?;
             }
             Ok(())
         })

@@ -5,7 +5,8 @@
 //! something that it read is changed. That makes the schedules of a polling loop finite.
 //!
 //! Other loops go round for ever too, as when two threads keep giving way to each other. Such a run
-//! is *stale*: its conditions test only values that they have tested before.
+//! is *stale*: it tests and computes with no value that it has not used there before. A counter
+//! that is only added to decides nothing, and so may grow.
 
 use foldhash::{HashMap, HashSet};
 use pyo3::prelude::*;
@@ -16,6 +17,8 @@ use super::history::Access;
 const MAX_ACCESSES: usize = 1000;
 const MAX_WRITTEN: usize = 24;
 
+/// Only after so many stale turns are the uses of values noted, besides the tests.
+pub const STALE_AND_WATCHED: u32 = 8;
 /// After twice so many stale turns, the schedule becomes fair. After so many, the run never ends.
 pub const STALE_AND_UNFAIR: u32 = 25;
 pub const STALE_FOR_EVER: u32 = 200;

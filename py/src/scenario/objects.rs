@@ -34,13 +34,15 @@ pub enum Nature {
     Lock,
     /// C code keeps its state, so any use may change it.
     Opaque,
+    /// A time that depends on how long the run has been held up.
+    Reading,
 }
 
-pub const NATURES: [Nature; 15] = {
+pub const NATURES: [Nature; 16] = {
     use Nature::*;
     [
         Atom, Tuple, Instance, Module, Class, List, Dict, Set, Container, Iterator, View, Buffer,
-        Local, Lock, Opaque,
+        Local, Lock, Opaque, Reading,
     ]
 };
 

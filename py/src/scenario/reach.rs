@@ -300,11 +300,17 @@ impl<'a, 'r, 'py> Reach<'a, 'r, 'py> {
             _ if value.is_exact_instance_of::<PyBool>()
                 || value.is_exact_instance_of::<PyInt>() =>
             {
-                value.extract().ok()
+                match value.extract() {
+                    Ok(number) => Some(number),
+                    Err(_) => return Ok((value.hash()? as u64, None)),
+                }
             }
             // Those of the standard library are times, which never repeat.
             _ if value.is_exact_instance_of::<PyFloat>() && origin >= Origin::Synchronization => {
                 None
+            }
+            Nature::Reading if origin < Origin::Synchronization => {
+                return Ok((value.hash().unwrap_or(0) as u64, None));
             }
             Nature::Atom if is_builtin(value) => {
                 return Ok((value.hash().unwrap_or(0) as u64, None));

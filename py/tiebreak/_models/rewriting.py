@@ -224,7 +224,8 @@ class Rewriter:
         elif name.startswith(("BINARY_", "INPLACE_")):
             operator = BinaryOp(argument).name if name == "BINARY_OP" else name
             kind = Kind.UPDATE if operator.startswith("INPLACE") else Kind.READ
-            self._hook(Kind.GET_ITEM if operator == "SUBSCR" else kind, 2)
+            counts = operator in ("INPLACE_ADD", "INPLACE_SUBTRACT")
+            self._hook(Kind.GET_ITEM if operator == "SUBSCR" else kind, 2, "counter" * counts)
         elif name in ("RETURN_VALUE", "RETURN_CONST", "YIELD_VALUE") and before != "SEND":
             self._hook(Kind.RETURN, 0)
         elif name.startswith("FORMAT_") or name == "CONVERT_VALUE":

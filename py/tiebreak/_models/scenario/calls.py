@@ -30,6 +30,7 @@ from .instrument import original_of
 from .locks import Guard, Locks
 from .models import Model
 from .natures import Nature, nature_of
+from .reading_operands import with_plain_times
 from .set_operands import SetOperands
 from .set_order import SetOrder
 from .threads import Threads
@@ -49,7 +50,8 @@ class Calls(abc.ABC):
     _threads: Threads
     _is_shown: bool
 
-    def __init__(self, clock: Clock, heap: Heap) -> None:
+    def __init__(self, longest_delay: float, heap: Heap) -> None:
+        clock = Clock(longest_delay, self._note_fixed_time)
         self._clock, self._locks = clock, Locks(clock, lambda: self._control.is_over)
         self.sampled: str | None = None
         """Says what the runs have tried only a sample of, if anything."""
@@ -78,6 +80,13 @@ class Calls(abc.ABC):
         at = words.source_of(words.line_of(sys._getframe()))
         self._note_sample(
             f"only some orders of the set at {at} were tried: loop over sorted(a_set)"
+        )
+
+    def _note_fixed_time(self) -> None:
+        at = words.source_of(words.line_of(sys._getframe()))
+        self._note_sample(
+            f"{at} uses the exact value of a time, and only some were tried: with longest_delay=0, "
+            "only sleeps and timeouts move the clock"
         )
 
     @abc.abstractmethod
@@ -245,7 +254,7 @@ class Calls(abc.ABC):
     def _new_loop(self, *_: object) -> object:
         from .loop import Loop
 
-        for name in "call_soon", "call_later", "create_task", "call_exception_handler":
+        for name in "call_soon", "call_later", "call_at", "create_task", "call_exception_handler":
             self.functions.instrument(getattr(Loop.__base__, name))
         self._loops.append(
             Control.quietly(Loop, self._clock, self._serial, self._fail_if_controlled)
@@ -260,6 +269,8 @@ class Calls(abc.ABC):
 
     def guard(self, lock: object) -> Guard:
         return Guard(self._locks, lock)
+
+    with_plain_times = staticmethod(with_plain_times)
 
     def in_order(self, kind: int, is_starred: bool, operands: list[Any]) -> list[Any]:
         return SetOperands(self._set_order, words.caller()).replaced(kind, is_starred, operands)

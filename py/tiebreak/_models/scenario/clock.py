@@ -1,4 +1,4 @@
-"""The time that a scenario sees. It passes when a thread sleeps or a timeout fires."""
+"""The time that a scenario sees. It passes in sleeps and timeouts, and while the run is held up."""
 
 import _thread
 import math
@@ -6,14 +6,15 @@ import operator
 import sys
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 from ..._native import Control
+from .delays import TICK, Delays
 from .natures import Signal
-from .sites import Origin, calling_frame, origin_of
+from .readings import earliest, fixed, reading
+from .sites import calling_frame
 from .words import Line, stack_of
-
-TICK = 1e-6
 
 NO_WAIT, WAIT, WAIT_OR_TIME_OUT, WAIT_FOR_ALL, TRY = range(5)
 """The ways of `Control.touch` to wait."""
@@ -26,8 +27,9 @@ _READS_BEFORE_TIME_PASSES = 8
 
 
 class Clock:
-    def __init__(self, longest_delay: float) -> None:
-        self.longest_delay = longest_delay
+    def __init__(self, longest_delay: float, note_sample: Callable[[], None]) -> None:
+        self.longest_delay, self._note_sample = longest_delay, note_sample
+        self._delays = Delays(longest_delay, note_sample)
         self._starts = {"time": time.time(), "monotonic": math.ceil(time.monotonic())}
         self.reset()
 
@@ -37,10 +39,11 @@ class Clock:
         """The stack of each thread that was waiting when the run ended."""
         self._waited = defaultdict[int, float](float)
         self._reads = defaultdict[int, int](int)
-        self._ticks_when_read: bool | None = None
+        self._delays.is_over = True
+        self._delays = Delays(self.longest_delay, self._note_sample)
 
     def advance(self, seconds: float) -> None:
-        Control.touch_clock(True)
+        Control.touch_clock(False, True)
         self._passed += seconds
         self._waited[_thread.get_ident()] += seconds
         self._reads[_thread.get_ident()] = 0
@@ -50,8 +53,8 @@ class Clock:
         self._passed += TICK
 
     def monotonic(self) -> float:
-        Control.touch_clock(False)
-        return self._starts["monotonic"] + self._passed
+        Control.touch_clock(True, False)
+        return self._starts["monotonic"] + self._passed + self._delays.so_far()
 
     def read(self, name: str) -> float:
         """Stands for the function of this name in `time`."""
@@ -59,33 +62,29 @@ class Clock:
             self._starts.get(name.removesuffix("_ns"), self._starts["monotonic"]),
             _thread.get_ident(),
         )
-        caller = calling_frame()
-        if caller.f_globals.get("__name__", "").partition(".")[0] in _MEASURE_ONLY_THEMSELVES:
-            now = start + self._waited[me]
-        else:
-            if origin_of(caller.f_code.co_filename) is Origin.USER:
-                self._tick_if_chosen()
-            # A loop that watches the clock must see it move.
-            reads = self._reads[me] + 1
-            if reads > _READS_BEFORE_TIME_PASSES:
-                self.advance(TICK * 2 ** min(reads - _READS_BEFORE_TIME_PASSES, 32))
-            self._reads[me], now = reads, start + self.monotonic() - self._starts["monotonic"]
-        return int(now * 1e9) if name.endswith("_ns") else now
+        now = (
+            start + self._waited[me]
+            if is_called_from(_MEASURE_ONLY_THEMSELVES)
+            else self._now(start)
+        )
+        return int(fixed(now) * 1e9) if name.endswith("_ns") else now
 
-    def _tick_if_chosen(self) -> None:
-        """A real clock may give two readings the same time, or give the later one a later time."""
-        if self._ticks_when_read is None:
-            notes = "finds the clock coarse", "finds the clock fine"
-            self._ticks_when_read = bool(Control.choose(2, notes.__getitem__))
-        if self._ticks_when_read:
-            Control.touch_clock(True)
-            self.tick()
+    def _now(self, start: float) -> float:
+        me = _thread.get_ident()
+        # A loop that watches the clock must see it move.
+        reads = self._reads[me] + 1
+        if reads > _READS_BEFORE_TIME_PASSES:
+            self.advance(TICK * 2 ** min(reads - _READS_BEFORE_TIME_PASSES, 32))
+        self._reads[me] = reads
+        Control.touch_clock(True, self.longest_delay > 0)
+        terms = {self._delays.add(): 1.0} if self.longest_delay else {}
+        return reading(start + self._passed, terms, self._delays)  # type: ignore[no-any-return]
 
     def sleep(self, seconds: Any, /) -> None:
         seconds = seconds if isinstance(seconds, float) else operator.index(seconds)
         if not seconds >= 0:
             raise ValueError("sleep length must be non-negative")
-        self.advance(seconds)
+        self.advance(max(earliest(seconds), 0))
 
     def _waiting(self, timeout: float | None) -> int:
         if timeout is None or timeout <= 0:
@@ -100,6 +99,7 @@ class Clock:
         self, thing: Any, timeout: float | None, verb: str, *, is_ready: bool, writes: bool = True
     ) -> bool:
         """Waits for a lock or a `Signal`, and says whether it became ready in time."""
+        timeout = earliest(timeout)
         try:
             if Control.touch(thing, writes, self._waiting(timeout), is_ready, verb):
                 return True
@@ -110,6 +110,10 @@ class Clock:
             # Rounding must not leave a little of the timeout to wait for.
             self.advance(timeout + TICK)
         return False
+
+
+def is_called_from(packages: set[str]) -> bool:
+    return calling_frame().f_globals.get("__name__", "").partition(".")[0] in packages
 
 
 def raise_signal(signal: Signal, verb: str) -> None:

@@ -70,9 +70,15 @@ def stays_in_memory(callee: Any) -> bool:
     owner, name = (base_in_c(callee), "") if isinstance(callee, type) else owner_and_name(callee)
     if name in _PURE or getattr(owner, "__name__", "") in ("StringIO", "BytesIO"):
         return True
-    source = owner or (callee if type(callee) is BuiltinFunctionType else type(callee))
-    package = str(source.__module__).partition(".")[0]
+    package = package_of(callee)
     return package in sys.stdlib_module_names and package.lstrip("_") not in _REACH_OUTSIDE
+
+
+def package_of(callee: Any) -> str:
+    """Of a class or a function in C."""
+    owner = base_in_c(callee) if isinstance(callee, type) else owner_and_name(callee)[0]
+    source = owner or (callee if type(callee) is BuiltinFunctionType else type(callee))
+    return str(source.__module__).partition(".")[0]
 
 
 def owner_and_name(callee: Any) -> tuple[type | None, str]:

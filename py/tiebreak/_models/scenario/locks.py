@@ -14,6 +14,7 @@ from typing import Any
 
 from ..._native import Control
 from .clock import NO_WAIT, Clock
+from .readings import earliest
 
 _FOREIGN_HOLD = 0.005
 """A lock that no thread of the scenario holds gets this long to become free."""
@@ -57,13 +58,13 @@ class Locks:
         return is_free
 
     def acquire(self, lock: Any, /, blocking: bool = True, timeout: float = -1) -> bool:
-        if timeout != -1 and (timeout < 0 or not blocking):
-            return bool(lock.acquire(blocking, timeout))  # It raises.
+        if earliest(timeout) != -1 and (timeout < 0 or not blocking):
+            return bool(lock.acquire(blocking, earliest(timeout)))  # It raises.
         owner = None if type(lock) is _thread.LockType else _thread.get_ident()
         if owner and lock._is_owned() and (hold := self._hold_of(lock)):
             hold.count += 1
             return bool(lock.acquire())
-        patience = 0 if not blocking else None if timeout == -1 else timeout
+        patience = 0 if not blocking else None if earliest(timeout) == -1 else timeout
         if not self._clock.wait(lock, patience, "takes the lock", is_ready=self._is_free(lock)):
             return self._is_over()
         if lock.acquire(not self._is_over()):

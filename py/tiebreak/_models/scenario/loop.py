@@ -10,8 +10,10 @@ from collections.abc import Callable
 from typing import Any
 
 from ..._native import Control
-from .clock import TICK, Clock, raise_signal
+from .clock import Clock, is_called_from, raise_signal
+from .delays import TICK
 from .natures import Signal
+from .readings import earliest
 from .set_order import Serial
 
 
@@ -27,7 +29,14 @@ class Loop(asyncio.BaseEventLoop):
         """The names and the frames of the tasks that were waiting when the run ended."""
 
     def time(self) -> float:
-        return self._clock.monotonic()
+        return (
+            self._clock.monotonic()
+            if is_called_from({"asyncio"})
+            else self._clock.read("monotonic")
+        )
+
+    def call_at(self, when: float, *arguments: Any, **keywords: Any) -> asyncio.TimerHandle:  # type: ignore[override]
+        return super().call_at(earliest(when), *arguments, **keywords)
 
     def _take_time(self, until: float, least: int) -> None:
         """Lets time pass until `until` has overtaken `least` or more of the later deadlines."""
@@ -43,7 +52,7 @@ class Loop(asyncio.BaseEventLoop):
     def call_later(self, delay: float, *arguments: Any, **keywords: Any) -> asyncio.TimerHandle:  # type: ignore[override]
         self._clock.tick()
         if delay is not None and self._scheduled:
-            self._take_time(self.time() + delay, 0)
+            self._take_time(self._clock.monotonic() + earliest(delay), 0)
         return super().call_later(delay, *arguments, **keywords)
 
     def select(self, timeout: float | None) -> list[Any]:
@@ -58,7 +67,7 @@ class Loop(asyncio.BaseEventLoop):
             ]
             raise
         if self._scheduled:
-            self._take_time(self.time(), is_idle)
+            self._take_time(self._clock.monotonic(), is_idle)
         return []
 
     def _process_events(self, events: object) -> None:

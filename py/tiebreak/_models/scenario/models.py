@@ -10,6 +10,7 @@ from typing import Any
 
 from ..._native import Control
 from .instrument import instrumented
+from .readings import converted, fixed
 from .set_order import Serial, sort_key
 from .words import brief
 
@@ -112,12 +113,18 @@ def now_model(read: Callable[[str], float], callee: Any) -> Model | None:
     if not (isinstance(cls, type) and issubclass(cls, datetime.date)):
         return None
 
+    def at_this_time(own: Any, make: Callable[[float], Any]) -> Any:
+        seconds = read("time")
+        return converted(make, seconds) if own is datetime.datetime else make(fixed(seconds))
+
     def now(own: Any, tz: object = None) -> Any:
-        return own.fromtimestamp(read("time"), tz)
+        return at_this_time(own, lambda at: own.fromtimestamp(at, tz))
 
     models: dict[str, Model] = {
         "now": now,
-        "today": lambda own: own.fromtimestamp(read("time")),
-        "utcnow": lambda own: now(own, datetime.timezone.utc).replace(tzinfo=None),
+        "today": lambda own: at_this_time(own, own.fromtimestamp),
+        "utcnow": lambda own: at_this_time(
+            own, lambda at: own.fromtimestamp(at, datetime.timezone.utc).replace(tzinfo=None)
+        ),
     }
     return models.get(callee.__name__)

@@ -11,10 +11,11 @@ import re
 import types
 import weakref
 from collections import deque
-from collections.abc import Iterator, MappingView
+from collections.abc import Callable, Iterator, MappingView
 from typing import Any
 
 from ..states.objects import contents, slot_value, slots
+from .readings import Reading
 
 LOCKS = (_thread.LockType, _thread.RLock)
 
@@ -46,11 +47,12 @@ class Nature(enum.IntEnum):
 
     (
         ATOM, TUPLE, INSTANCE, MODULE, CLASS, LIST, DICT, SET, CONTAINER, ITERATOR, VIEW, BUFFER,
-        LOCAL, LOCK, OPAQUE,
-    ) = range(15)  # fmt: skip
+        LOCAL, LOCK, OPAQUE, READING,
+    ) = range(16)  # fmt: skip
 
 
 _BY_BASE: list[tuple[Any, Nature]] = [
+    (Reading, Nature.READING),
     (_ATOMS, Nature.ATOM),
     ((tuple, frozenset, slice), Nature.TUPLE),
     (types.ModuleType, Nature.MODULE),
@@ -115,3 +117,26 @@ def held_by(thing: Any, name: str | None) -> list[Any] | bool:
         own = object.__getattribute__(thing, "__dict__") if cls.__dictoffset__ else {}
         return [slot_value(thing, slot) for slot in slots(cls)] + contents(own)
     return type(thing) in (list, dict, set, deque) and len(thing) <= _LONGEST and contents(thing)
+
+
+def replaced_within(value: Any, replace: Callable[[Any], Any], *, in_place: bool) -> Any:
+    """Replaces what it holds in tuples, lists and dicts, as deep as `operands.rs` looks."""
+    done: dict[int, Any] = {}
+
+    def visit(own: Any, depth: int) -> Any:
+        if not depth or type(own) not in (tuple, list, dict):
+            return replace(own)
+        if id(own) not in done:
+            done[id(own)] = own
+            entries = list(own.items() if type(own) is dict else enumerate(own))
+            changes = [
+                (key, new) for key, old in entries if (new := visit(old, depth - 1)) is not old
+            ]
+            if changes:
+                changed = list(own) if type(own) is tuple else own if in_place else own.copy()
+                for key, new in changes:
+                    changed[key] = new
+                done[id(own)] = tuple(changed) if type(own) is tuple else changed
+        return done[id(own)]
+
+    return visit(value, 8)

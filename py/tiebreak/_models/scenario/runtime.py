@@ -16,7 +16,6 @@ from ..._native import Control, Pool, Site, UsageError
 from ..states.objects import differ
 from . import visible, words
 from .calls import Calls
-from .clock import Clock
 from .heap import Heap
 from .natures import held_by
 from .sites import number_of, places
@@ -34,7 +33,7 @@ class Runtime(Calls):
     """`py/src/scenario` calls its public methods."""
 
     def __init__(self, function: Callable[[], object], longest_delay: float, heap: Heap) -> None:
-        super().__init__(Clock(longest_delay), heap)
+        super().__init__(longest_delay, heap)
         self._heap = heap
         self._function, self.pool, self._runs = function, Pool(), 0
         self._named: set[str] = set()

@@ -1,13 +1,16 @@
 """Finds the sets that an instruction loops over, and puts them in the order of the run."""
 
 import functools
+import sys
 from collections import deque
-from types import FrameType, GeneratorType
+from types import FrameType, GeneratorType, MethodDescriptorType
 from typing import Any
 
 from ..._native import Control
 from ..rewriting import Kind
-from ..set_order.libraries import reordered
+from ..set_order.libraries import in_order, sets_in
+from .effects import package_of
+from .natures import replaced_within
 from .set_order import SetOrder
 from .sites import Origin, origin_of
 
@@ -22,21 +25,40 @@ _LOOPED = {
 }
 """The arguments that each function in C loops over."""
 _MODULES = "builtins", "itertools", "collections", "_collections", "_functools"
-_TEXT = {"str", "repr", "ascii", "format"}
+_TEXT = {"str", "repr", "ascii", "format", "format_map"}
 
-_PASS_ORDER_ON = {"as_completed", "map", "update", "delegate"}
-"""`delegate` runs a `yield from`. Other standard functions give the same result in any order."""
+_ORDER_BLIND = {
+    "asyncio",
+    "concurrent",
+    "threading",
+    "unittest",
+    "dataclasses",
+    "_pytest",
+    "pluggy",
+}
+"""These give the same result in any order, apart from the functions below."""
+_PASS_ORDER_ON = {"as_completed", "map"}
 
 
 def _is_set(thing: object) -> bool:
     return type(thing) in (set, frozenset)
 
 
+def _shows_order(frame: FrameType) -> bool:
+    """The rest of the standard library works for whoever has called it."""
+    own: FrameType | None = frame
+    while own:
+        if own.f_globals.get("__name__", "").partition(".")[0] in _ORDER_BLIND:
+            return any(each and each.f_code.co_name in _PASS_ORDER_ON for each in (own, own.f_back))
+        if origin_of(own.f_code.co_filename) in (Origin.USER, Origin.LIBRARY):
+            break
+        own = own.f_back
+    return True
+
+
 class SetOperands:
     def __init__(self, order: SetOrder, frame: FrameType) -> None:
-        callers = {own.f_code.co_name for own in (frame, frame.f_back) if own}
-        is_users = origin_of(frame.f_code.co_filename) is Origin.USER
-        self._order, self._is_seen = order, is_users or not callers.isdisjoint(_PASS_ORDER_ON)
+        self._order, self._is_seen = order, _shows_order(frame)
 
     def replaced(self, kind: int, is_starred: bool, operands: list[Any]) -> list[Any]:
         first, *rest = operands
@@ -46,21 +68,29 @@ class SetOperands:
             return [first, self._arguments(first, [*spread]) if is_plain else spread, *rest[1:]]
         if kind == Kind.CALL:
             return [first, *self._arguments(first, rest)]
+        if isinstance(first, str):
+            return [first, *map(self._shown, rest)]
         if kind == Kind.UPDATE:
             return [first, *map(self._looped, rest)] if type(first) in (list, deque) else operands
-        return [self._shown(first) if kind == Kind.READ else self._looped(first)]
+        return [self._shown(first) if kind == Kind.READ else self._looped(first), *rest]
 
     def _arguments(self, callee: Any, arguments: list[Any]) -> list[Any]:
         is_pythons = getattr(callee, "__module__", None) in (None, *_MODULES)
         name = getattr(callee, "__name__", "") if is_pythons else ""
-        if name in _TEXT:
+        package = package_of(callee)
+        if name in _TEXT or package in ("_json", "_csv"):
             return [*map(self._shown, arguments)]
+        if package not in sys.stdlib_module_names:
+            for each in sets_in(arguments):
+                self._order.leave_to_chance(each)
         if name == "from_iterable" and type(arguments[0]) in (list, tuple, GeneratorType):
             has_sets = type(arguments[0]) is GeneratorType or any(map(_is_set, arguments[0]))
             return [map(self._looped, arguments[0])] if has_sets else arguments
         # With several sets, `min` and `max` compare them.
         is_extreme = name in ("min", "max") and not any(map(_is_set, arguments[1:]))
         looped = slice(0, 1) if is_extreme else _LOOPED.get(name, slice(0))
+        if type(callee) is MethodDescriptorType and looped.stop == 1:
+            looped = slice(1, 2)  # As in `str.join(",", names)`.
         is_blind = len(arguments) == 1 and name in ("sorted", "min", "max", "any", "all")
         arguments[looped] = (self._looped(each, is_blind) for each in arguments[looped])
         return arguments
@@ -75,6 +105,10 @@ class SetOperands:
         members = self._members(thing, ignores_strings)
         return map(functools.partial(next, iter(members)), thing) if members else thing
 
-    def _shown(self, thing: object) -> object:
+    def _shown(self, thing: Any) -> Any:
+        """A copy for code that only reads it."""
+        return replaced_within(thing, self._in_order, in_place=False)
+
+    def _in_order(self, thing: object) -> object:
         members = self._members(thing)
-        return Control.quietly(reordered, thing, [(thing, members)]) if members else thing
+        return Control.quietly(in_order, type(thing), members) if members else thing

@@ -71,6 +71,11 @@ class SetOrder:
         is_needed = len(members) > 1 and Control.quietly(any, map(varies, members))
         return Control.quietly(sorted, members, key=self._key) if is_needed else None
 
+    def leave_to_chance(self, members: Any) -> None:
+        """For a set that an installed package's C code gets."""
+        if self.sorted(members):
+            self._note_sample()
+
     def chosen(self, members: list[Any]) -> list[Any]:
         """What has been chosen for a member holds for the whole run."""
         ranks, named = self._ranks, dict[Hashable, list[Any]]()

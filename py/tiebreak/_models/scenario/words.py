@@ -14,6 +14,7 @@ from typing import Any
 from ..._native import Site
 from ..bytecodes import name_of_file
 from ..rewriting import Kind
+from .readings import earliest
 from .sites import Origin, origin_of, places, users_frame
 
 Line = tuple[str, int]
@@ -27,6 +28,7 @@ class _Brief(reprlib.Repr):
     """It runs none of the user's code, and shows no address."""
 
     def repr_instance(self, value: object, level: int) -> str:
+        value = earliest(value)
         is_plain = value is None or type(value) in (bool, float, bytes)
         return repr(value)[: self.maxother] if is_plain else f"<{type(value).__name__}>"
 
@@ -92,7 +94,8 @@ def _folded(note: str, inner: FrameType, own: FrameType) -> str | None:
     if note == "takes the lock" and "waiter" in text_of((code.co_filename, inner.f_lineno)):
         return "is woken"
     is_plain = called is inner and code.co_name in ("__enter__", "__exit__", "is_set")
-    return note.replace("reads _flag =", "gives") if is_plain or note == "times out" else None
+    is_of_time = note == "times out" or note.endswith(" s passed")
+    return note.replace("reads _flag =", "gives") if is_plain or is_of_time else None
 
 
 def _value_of(site: Site, operands: tuple[Any, ...], frame: FrameType) -> tuple[str, object]:
@@ -130,7 +133,8 @@ def note_on(site: Site, operands: tuple[Any, ...], frame: FrameType) -> str:
         )
     subject = operands[-1 if kind is Kind.CONTAINS else 0] if operands else None
     is_write = kind in (Kind.UPDATE, Kind.SET_ATTRIBUTE, Kind.SET_GLOBAL, Kind.SET_CELL)
-    return f"{'changes' if is_write else 'reads'} {site.name or brief(subject)}"
+    name = "" if kind in (Kind.READ, Kind.UPDATE) else site.name
+    return f"{'changes' if is_write else 'reads'} {name or brief(subject)}"
 
 
 def description(option: int | None, stop: tuple[int, int] | None, passed: list[int]) -> str:

@@ -38,9 +38,15 @@ def reordered(value: object, orders: list[tuple[Any, list[Any]]]) -> object:
     copies: dict[int, Any] = {}
     for old, members in orders:
         own = [copy.deepcopy(each, copies) if sets_in(each) else each for each in members]
-        copies[id(old)] = (_Set if type(old) is set else _FrozenSet)(own)
-        copies[id(old)].ranks = {member: rank for rank, member in enumerate(own)}
+        copies[id(old)] = in_order(type(old), own)
     return copy.deepcopy(value, copies)
+
+
+def in_order(cls: type, members: list[Any]) -> object:
+    """A set or a frozenset whose members come in this order."""
+    own: Any = (_Set if cls is set else _FrozenSet)(members)
+    own.ranks = {member: rank for rank, member in enumerate(members)}
+    return own
 
 
 def _in_order(members: Any, iterate: Callable[[Any], Iterator[Any]]) -> Iterator[Any]:

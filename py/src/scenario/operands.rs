@@ -1,0 +1,81 @@
+//! Tells the instructions whose operands could differ in another real run: sets, whose order the
+//! run then chooses, and times that were read from the clock.
+
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyList, PyString, PyTuple};
+
+use super::objects::{Nature, referents};
+use super::reach::{MAX_REACHED, Object, Reach, effect};
+use super::site::{Kind, Site};
+use crate::hook::is_set;
+
+const DEEPEST: u32 = 8;
+
+/// The value and all that it holds in tuples, lists and dicts.
+fn parts<'py>(value: &Object<'py>, depth: u32) -> Vec<Object<'py>> {
+    let (mut parts, mut start) = (vec![value.clone()], 0);
+    for _ in 0..depth {
+        for at in std::mem::replace(&mut start, parts.len())..parts.len() {
+            let own = &parts[at];
+            if parts.len() < MAX_REACHED
+                && (own.is_exact_instance_of::<PyTuple>()
+                    || own.is_exact_instance_of::<PyList>()
+                    || own.is_exact_instance_of::<PyDict>())
+            {
+                parts.extend(referents(own, MAX_REACHED));
+            }
+        }
+    }
+    parts
+}
+
+fn reads_deeply(effect: u8) -> bool {
+    matches!(effect, effect::READS | effect::READS_ALL | effect::CHANGES_ALL | effect::USES_FILES)
+}
+
+pub fn may_loop_over_set(site: &Site, effect: u8, stack: &[Object<'_>]) -> bool {
+    let holds_set = |value: &Object<'_>| parts(value, DEEPEST).iter().any(is_set);
+    match (site.kind, stack) {
+        (Kind::Read, [first, ..]) if site.name.bind(first.py()) == "as text" => holds_set(first),
+        (Kind::Read | Kind::Update, [text, values]) if text.is_instance_of::<PyString>() => {
+            holds_set(values)
+        }
+        (Kind::Iterate | Kind::Unpack, [only]) | (Kind::Update, [_, only]) => is_set(only),
+        (Kind::Call, [_, spread, ..]) if site.is_starred => {
+            is_set(spread) || effect != effect::NONE && stack[1..].iter().any(holds_set)
+        }
+        (Kind::Call, [callee, arguments @ ..]) if reads_deeply(effect) => {
+            let name = || callee.getattr(intern!(callee.py(), "__name__"));
+            arguments.iter().any(holds_set)
+                || effect == effect::CHANGES_ALL
+                    && name().is_ok_and(|own| own.eq("from_iterable").unwrap_or(false))
+        }
+        (Kind::Call, [_, arguments @ ..]) => effect != effect::NONE && arguments.iter().any(is_set),
+        _ => false,
+    }
+}
+
+impl<'py> Reach<'_, '_, 'py> {
+    /// Whether C code may be about to use a time's value.
+    pub fn may_use_reading(
+        &mut self,
+        site: &Site,
+        effect: u8,
+        stack: &[Object<'py>],
+    ) -> PyResult<bool> {
+        let (values, is_deep) = match (site.kind, stack) {
+            (Kind::Read | Kind::Update, [left, right @ ..]) => {
+                (right, left.is_instance_of::<PyString>())
+            }
+            (Kind::Call, [_, arguments @ ..]) => (arguments, reads_deeply(effect)),
+            _ => return Ok(false),
+        };
+        for part in values.iter().flat_map(|own| parts(own, if is_deep { DEEPEST } else { 0 })) {
+            if self.nature(&part)? == Nature::Reading {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
