@@ -27,8 +27,9 @@ def test_an_audit_finds_padding_that_repeats_at_every_call(careless, printer):
 
 def test_an_address_is_flagged_and_a_change_behind_it_is_an_error(careless):
     assert "bytes 8-15 of a state hold an address" in reasons(tb.audit(careless(POINTER)))
-    with pytest.raises(tb.ModelError, match="memory that byte 8 of its state points to"):
-        tb.explore(careless(POINTER))
+    for cell in 0, 5:
+        with pytest.raises(tb.ModelError, match="memory that byte 8 of its state points to"):
+            tb.explore(careless(POINTER, cell=cell))
 
 
 def test_a_false_claim_to_be_thread_safe_is_caught(careless):

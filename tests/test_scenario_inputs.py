@@ -160,3 +160,24 @@ def test_a_copy_of_a_set_is_one_step_but_a_loop_is_not(member, use, verdict):
 )
 def test_random_numbers_without_a_seed_rule_out_a_proof(draw, reason):
     assert check(draw).reason == reason
+
+
+@pytest.mark.parametrize(
+    ("size", "is_locked", "reason"),
+    [(1000, False, "program_limit"), (1000, True, None), (10, False, None)],
+)
+def test_work_on_an_array_that_may_overlap_rules_out_a_proof(size, is_locked, reason):
+    def scenario():
+        totals, lock = np.zeros(size), threading.Lock()
+
+        def add():
+            own = np.ones(size)
+            with lock if is_locked else threading.Lock():
+                part = totals[:]
+                part += own
+
+        beside(add, add)
+        assert totals[0] == 2
+
+    result = check(scenario)
+    assert (result.property, result.reason) == (None, reason)

@@ -9,7 +9,8 @@ typedef struct {
 } State;
 
 static int fault;
-static uint8_t cell;
+static uint8_t cells[8];
+static int64_t changed;
 static State scratch;
 static volatile char lock;
 
@@ -18,7 +19,8 @@ static bool successors(void *context, const void *state, size_t size, tb_sink *o
   State own, *next = fault >= STATIC_SCRATCH ? &scratch : &own;
   (void)context;
   if (fault == WRITES_TO_STATE) ((State *)state)->small = 9;
-  if (fault == POINTER) ++*old.outside;
+  if (fault == POINTER) ++old.outside[changed];
+  if (changed) tb_emit(out, state, size, 2);
   while (fault == LOCKED_SCRATCH && __sync_lock_test_and_set(&lock, 1)) continue;
   for (uint32_t action = 0; action < 2; action++) {
     /* Work that has just used the stack leaves the same bytes at each call for one state. */
@@ -42,7 +44,8 @@ TB_PLUGIN(loader) {
   static State initial;
   tb_model_def def = tb_model_def_init();
   fault = (int)tb_param_int(loader, "fault", NONE, NONE, LOCKED_SCRATCH);
-  initial.outside = fault == POINTER ? &cell : NULL;
+  changed = tb_param_int(loader, "cell", 0, 0, 7);
+  initial.outside = fault == POINTER ? cells : NULL;
   def.state_size = sizeof initial, def.initial = &initial;
   def.successors = successors, def.thread_safe = fault >= STATIC_SCRATCH;
   def.describe = tb_param_int(loader, "printer", 1, 0, 1) ? describe : NULL;

@@ -66,8 +66,16 @@ impl Recheck {
             Err(Fault::Stopped(Reason::MaxStates)) => return Err(differs()),
             ending => ending?,
         }
-        if let Some((_, offset)) =
-            targets().zip(before).zip(&self.pointers).find(|((now, before), _)| now != before)
+        // Later bytes may belong to a neighbour. They count only if a step seems to do nothing.
+        let seems_idle = || batch.current().any(|at| batch.state(at) == state);
+        let is_changed = |now: &Option<Vec<u8>>, before: &Option<Vec<u8>>| {
+            now != before
+                && (now.as_ref().map(|it| it[0]) != before.as_ref().map(|it| it[0]) || seems_idle())
+        };
+        if let Some((_, offset)) = targets()
+            .zip(before)
+            .zip(&self.pointers)
+            .find(|((now, before), _)| is_changed(now, before))
         {
             return Err(Fault::broke(format!(
                 "the successor callback changed memory that byte {offset} of its state points to, \

@@ -32,6 +32,9 @@ pub struct Execution {
     pub is_fair: bool,
     /// Whether that has ruled out a switch.
     pub is_cut: bool,
+    /// The arrays on which C code works without the GIL, and whether accesses to one have raced.
+    pub large_arrays: Vec<u32>,
+    pub may_tear: bool,
     /// Whether the policy still wants to hear of races.
     pub is_watched: bool,
     turn_ends: usize,
@@ -59,6 +62,8 @@ impl Execution {
             is_cut,
             turn_ends,
             fair_choices: 0,
+            large_arrays: Vec::new(),
+            may_tear: false,
         }
     }
 
@@ -216,6 +221,7 @@ impl Execution {
                 }
                 if !before.knows(earlier) {
                     event.clock.join(earlier);
+                    self.may_tear |= self.large_arrays.contains(&access.object);
                     rivals.extend(can_race.then(|| earlier.clone()));
                 }
             });

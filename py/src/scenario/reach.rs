@@ -93,9 +93,7 @@ impl<'a, 'r, 'py> Reach<'a, 'r, 'py> {
             Nature::View => depth + 1,
             Nature::Iterator => (self.add(object, None, true), depth + 1).1,
             Nature::Opaque => return self.opaque(object),
-            Nature::Buffer => {
-                (self.accesses.push(Access { object: BUFFERS, key: None, writes }), 0).1
-            }
+            Nature::Buffer => (self.buffer(object, writes)?, 0).1,
             Nature::Instance if self.reads_attributes => {
                 let number = self.add(object, None, false);
                 self.alias_dict(object, number);
@@ -124,6 +122,21 @@ impl<'a, 'r, 'py> Reach<'a, 'r, 'py> {
                 }
                 _ => self.touch(&inner, false, depth - 1 + u32::from(applies_c))?,
             }
+        }
+        Ok(())
+    }
+
+    fn buffer(&mut self, object: &Object<'py>, writes: bool) -> PyResult<()> {
+        self.accesses.push(Access { object: BUFFERS, key: None, writes });
+        let whole = self
+            .run
+            .runtime
+            .bind(self.py)
+            .call_method1(intern!(self.py, "large_array"), (object,))?;
+        if !whole.is_none() {
+            let number = self.add(&whole, None, writes);
+            let known = &mut self.state.execution.large_arrays;
+            known.extend((!known.contains(&number)).then_some(number));
         }
         Ok(())
     }

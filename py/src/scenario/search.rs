@@ -235,6 +235,8 @@ impl Search {
             );
         } else if execution.is_cut || run.ending == Ending::Abandoned {
             self.note_gap(Reason::ProgramLimit, "some runs were very long, or had a loop that waits and keeps changing something, so not all of their schedules were tried");
+        } else if execution.may_tear {
+            self.note_gap(Reason::ProgramLimit, "threads use a large array with no lock, and numpy's work on it may overlap, which was not tried");
         } else if execution.is_bounded {
             self.note_gap(Reason::MaxPreemptions, "");
         }

@@ -19,16 +19,18 @@ impl Addresses {
     /// The offset of each aligned word of `state` that points to memory, and the byte there.
     pub fn targets(&self, state: &[u8]) -> Vec<(usize, u8)> {
         let offsets = (0..state.len()).step_by(size_of::<u64>());
-        offsets.filter_map(|offset| Some((offset, self.target(state, offset)?))).collect()
+        offsets.filter_map(|offset| Some((offset, self.target(state, offset)?[0]))).collect()
     }
 
-    /// The byte that the word at `offset` points to, if it is an address.
-    pub fn target(&self, state: &[u8], offset: usize) -> Option<u8> {
+    /// The first bytes that the word at `offset` points to, if it is an address.
+    pub fn target(&self, state: &[u8], offset: usize) -> Option<Vec<u8>> {
         let word = u64::from_ne_bytes(*state.get(offset..)?.first_chunk()?);
         let address = LIKELY.contains(&word).then_some(word)?;
         let mut memory = self.memory.get_or_init(|| File::open("/proc/self/mem").ok()).as_ref()?;
-        let mut byte = [0];
+        let mut bytes = vec![0; 256];
         memory.seek(SeekFrom::Start(address)).ok()?;
-        memory.read_exact(&mut byte).ok().map(|()| byte[0])
+        let count = memory.read(&mut bytes).ok().filter(|&count| count > 0)?;
+        bytes.truncate(count);
+        Some(bytes)
     }
 }

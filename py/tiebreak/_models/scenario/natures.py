@@ -8,6 +8,7 @@ import functools
 import operator
 import queue
 import re
+import sys
 import types
 import weakref
 from collections import deque
@@ -37,6 +38,9 @@ _ATOMS = (
     *(weakref.ref, queue.SimpleQueue, operator.attrgetter, operator.itemgetter),
 )
 _PLAIN = (BaseException, types.FunctionType, types.SimpleNamespace, functools.partial)
+
+_MOST_UNDER_THE_GIL = 500
+"""The threshold of `NPY_BEGIN_THREADS_THRESHOLDED`."""
 
 _LONGEST = 64
 """A loop that writes a container with more items than this is taken to work."""
@@ -96,6 +100,14 @@ def nature_of(cls: type) -> Nature:
         return Nature.VIEW
     is_stream = base.__module__ == "_io"
     return Nature.ITERATOR if issubclass(base, Iterator) and not is_stream else Nature.OPAQUE
+
+
+def large_array(buffer: Any) -> object:
+    """The array that has its memory, if that is so large that numpy lets go of the GIL for it."""
+    array = getattr(sys.modules.get("numpy"), "ndarray", ())
+    while isinstance(buffer, array) and isinstance(buffer.base, array):
+        buffer = buffer.base
+    return buffer if isinstance(buffer, array) and buffer.size > _MOST_UNDER_THE_GIL else None
 
 
 class Signal:

@@ -17,7 +17,7 @@ from ..states.objects import differ
 from . import visible, words
 from .calls import Calls
 from .heap import Heap
-from .natures import held_by
+from .natures import held_by, large_array
 from .sites import number_of, places
 from .threads import Member, Threads
 
@@ -43,6 +43,7 @@ class Runtime(Calls):
 
     contents = staticmethod(held_by)
     differ = staticmethod(differ)
+    large_array = staticmethod(large_array)
 
     def locals(self, frame: FrameType, before: list[Any] | None) -> tuple[list[Any], bool]:
         now = [part for entry in frame.f_locals.items() for part in entry]

@@ -28,8 +28,9 @@ class Scenario(BaseModel):
 
     Args:
         function: It is called with no arguments.
-        longest_delay: The most seconds for which a thread or a callback may be held up. A longer
-            timeout then fires only when nothing else can happen. By default any may fire.
+        longest_delay: The most seconds for which a run may be held up. A longer timeout then
+            fires only when nothing else can happen. By default any may fire, and any deadline
+            within a year may pass.
         name: Names the model in saved traces. By default, the function's name.
     """
 
