@@ -7,9 +7,11 @@ import tiebreak as tb
 BEFORE = """
 #include <assert.h>
 #include <limits.h>
+#include <pthread.h>
 #include <stdlib.h>
 struct pair { int a, b; };
-struct ring { int slots[4]; struct pair pairs[2]; _Atomic int flags[2]; int count; } ring;
+struct ring { int slots[4]; struct pair pairs[2]; _Atomic int flags[2];
+  pthread_mutex_t locks[2]; int counts[16]; } ring;
 struct text { int length; char bytes[1]; };
 int grid[2][3], most = INT_MAX, least = INT_MIN, one = 1, two = 2, three = 3, four = 4;
 long wide = LONG_MAX;
@@ -30,6 +32,8 @@ def program(tmp_path):
     [
         ("most++", "computes 2147483647 + 1, which overflows a signed integer of 32 bits"),
         ("least = -least", "computes 0 - -2147483648"),
+        ("one = abs(least)", "the absolute value of the least integer"),
+        ("pthread_mutex_lock(&ring.locks[two])", "index 2"),
         ("wide *= two", "* 2, which overflows a signed integer of 64 bits"),
         ("wide = 1 << 8 * four", "shifts an integer of 32 bits by 32"),
         ("wide >>= -one", "shifts an integer of 64 bits by"),
@@ -76,3 +80,20 @@ def test_optimized_code_may_drop_what_it_computes(attribute, verdict, tmp_path):
         f"  ret i32 %2\n}}\nattributes #0 = {{ noinline {attribute} nounwind }}\n"
     )
     assert tb.check(tb.load(tmp_path / "p.ll")).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("use", "verdict"),
+    [
+        ("ring.at(last + 1) = 1", "found"),
+        ("std::swap(ring.slots[last], ring.slots[last + 1])", "found"),
+        ("std::fill(&ring.at(0), &ring.slots[last + 1], ring.at(last))", "exhausted"),
+    ],
+)
+def test_a_reference_must_be_to_an_element(use, verdict, tmp_path):
+    (tmp_path / "p.cpp").write_text(
+        "#include <algorithm>\n"
+        "struct { int slots[4], count; int &at(int i) { return slots[i]; } } ring;\n"
+        f"int main() {{ int last = 3; {use}; }}\n"
+    )
+    assert tb.check(tb.load(tmp_path / "p.cpp")).verdict == verdict

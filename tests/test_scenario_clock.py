@@ -2,16 +2,20 @@
 
 import asyncio
 import copy
+import hashlib
 import heapq
 import itertools
 import json
+import logging
 import math
 import operator
 import pickle
 import random
 import sqlite3
+import statistics
 import threading
 import time
+from collections import defaultdict
 from datetime import date, datetime, timedelta, timezone
 
 import cachetools
@@ -49,6 +53,12 @@ SAMPLED = {
     "date": (lambda: date.today(), lambda day: date.today() == day),
     "text": (lambda: f"{datetime.now():%F}", lambda day: datetime.now().isoformat()[:10] == day),
     "percent": (lambda: "%.0f" % time.time(), lambda at: "%.0f" % time.time() == at),  # noqa: UP031
+    "strftime": (lambda: time.strftime("%M"), lambda minute: time.strftime("%M") == minute),
+    "factory": (lambda: defaultdict(time.time)[0], lambda at: defaultdict(time.time)[0] - at < 60),
+    "now": (
+        lambda: defaultdict(datetime.now)[0],
+        lambda at: (defaultdict(datetime.now)[0] - at).days < 1,
+    ),
     "exp": (lambda: time.time(), lambda made: math.exp(made - time.time()) > 0.5),
     "json": (
         lambda: json.dumps({"at": time.time()}),
@@ -111,7 +121,7 @@ def test_comparisons_have_the_outcomes_that_some_delays_give(seed):
         return tuple([holds(times[a] - times[b], bound) for holds, a, b, bound in tests])
 
     def scenario():
-        seen.add(outcome([time.monotonic() for _ in range(3)]))
+        seen.add(outcome([time.time() for _ in range(3)]))
 
     # Thirds of a second reach each region that whole bounds on three times can make.
     gaps = itertools.product(range(16), repeat=2)
@@ -219,3 +229,80 @@ def test_a_time_looks_like_a_plain_one(read):
             now + "soon"
 
     assert check(scenario).verdict != "found"
+
+
+@pytest.mark.parametrize(("is_locked", "seconds"), [(False, 1), (True, 2)])
+def test_sleeps_overlap_unless_one_waits_for_the_other(is_locked, seconds):
+    def elapsed():
+        start, lock = time.time(), threading.Lock()
+
+        def nap():
+            with lock if is_locked else threading.Lock():
+                time.sleep(1)
+
+        beside(nap, nap)
+        return time.time() - start
+
+    assert check(lambda: 1 / (elapsed() >= seconds)).verdict == "exhausted"
+    assert check(lambda: 1 / (elapsed() > seconds)).verdict == "found"
+    assert check(lambda: 1 / (elapsed() == seconds), longest_delay=0).verdict == "exhausted"
+
+
+@pytest.mark.parametrize("longest", [0, math.inf])
+def test_a_busy_wait_ends(longest):
+    def scenario():
+        deadline = time.time() + 3
+        while (now := time.time()) < deadline:
+            pass
+        assert now >= deadline
+
+    assert check(scenario, longest_delay=longest).verdict == "exhausted"
+
+
+def test_many_readings_do_not_move_the_clock():
+    def scenario():
+        times = [time.time() for _ in range(100)]
+        assert times[0] == times[-1]
+
+    assert check(scenario, longest_delay=0).verdict == "exhausted"
+
+
+@pytest.mark.parametrize(("seconds", "verdict"), [(8, "exhausted"), (9.9, "inconclusive")])
+def test_a_long_timeout_that_could_fire_rules_out_a_proof(seconds, verdict):
+    def scenario():
+        thread = threading.Thread(target=lambda: time.sleep(seconds))
+        thread.start()
+        thread.join(10)
+        assert not thread.is_alive()
+
+    assert check(scenario, longest_delay=1).verdict == verdict
+
+
+def test_a_log_has_the_same_clock_and_needs_no_exact_time():
+    def scenario():
+        before, record = time.time(), logging.makeLogRecord({})
+        logging.Formatter("%(asctime)s").format(record)
+        assert before <= record.created <= time.time()
+
+    assert check(scenario).verdict == "exhausted"
+
+
+def test_the_real_clock_is_refused_beside_the_scenarios(tmp_path):
+    def by_file():
+        hashlib.pbkdf2_hmac("sha256", b"", b"", 10**5)  # A file's time is coarse.
+        (tmp_path / "lock").touch()
+        assert time.time() >= (tmp_path / "lock").stat().st_mtime
+
+    def by_database():
+        base = sqlite3.connect(":memory:")
+        time.sleep(2)
+        base.execute("select datetime('now')")
+
+    for scenario in by_file, by_database:
+        with pytest.raises(tb.ModelError, match="mixes the scenario's clock with the real one"):
+            check(scenario)
+
+
+def test_the_clocks_are_real_again_after_a_search():
+    check(lambda: (time.sleep(10**6), statistics.mean([time.time(), time.time()])))
+    assert abs(defaultdict(time.time)[0] - time.clock_gettime(time.CLOCK_REALTIME)) < 10**5

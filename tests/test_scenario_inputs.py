@@ -1,19 +1,24 @@
 """What differs from one real run to the next is tried, or else rules out a proof."""
 
+import contextlib
 import functools
 import graphlib
 import heapq
+import io
 import itertools
 import json
 import os
 import random
 import secrets
+import sqlite3
 import threading
 import uuid
 import weakref
 from collections import Counter, deque
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from datetime import date
+from pathlib import PurePath
 
 import numpy as np
 import pytest
@@ -50,6 +55,33 @@ def added(members):
     return queue
 
 
+class Hashed:
+    def __init__(self, text):
+        self.text = text
+
+    def __hash__(self):
+        return hash(self.text)
+
+
+def assigned(members):
+    items = []
+    items[:] = members
+    return items
+
+
+def written(members):
+    file = io.StringIO()
+    file.writelines(members)
+    return file.getvalue()
+
+
+def inserted(members):
+    with contextlib.closing(sqlite3.connect(":memory:")) as base:
+        base.execute("create table names(name)")
+        base.executemany("insert into names values(?)", members)
+        return [name for (name,) in base.execute("select name from names order by rowid")]
+
+
 def delegated(members):
     yield from members
 
@@ -62,9 +94,23 @@ def mapped_in_a_pool(members):
 @pytest.mark.parametrize(
     "listed",
     [
-        *(list, extended, added, delegated, Counter, dict.fromkeys, mapped_in_a_pool),
+        *(
+            list,
+            extended,
+            added,
+            assigned,
+            written,
+            inserted,
+            delegated,
+            Counter,
+            dict.fromkeys,
+            mapped_in_a_pool,
+        ),
         lambda s: [each for each in s],  # noqa: C416
         lambda s: "".join(s),
+        lambda s: [each.name for each in {PurePath(each) for each in "abc"}],
+        lambda s: [each.text for each in {Hashed(each) for each in "abc"}],
+        lambda s: [" abc"[each.day] for each in {date(2000, 1, day) for day in (1, 2, 3)}],
         lambda s: str.join("", s),
         lambda s: filter(str.isalpha, "%s" % s),  # noqa: UP031
         lambda s: filter(str.isalpha, "%s %d" % (s, 1)),  # noqa: UP031
@@ -116,6 +162,14 @@ def test_a_weak_set_has_any_order():
 def test_a_set_that_an_extension_gets_rules_out_a_proof():
     assert check(lambda: np.fromiter({"a", "b"}, "U1")).reason == "sampled_inputs"
     assert check(lambda: np.fromiter({1, 2}, int)).verdict == "exhausted"
+
+
+@pytest.mark.parametrize(
+    "use",
+    [lambda: hash("a") % 2, lambda: dict({("a", 1), ("b", 2)}), lambda: [*map(list, [{"a", "b"}])]],
+)
+def test_so_does_any_other_use_of_a_hash(use):
+    assert check(use).reason == "sampled_inputs"
 
 
 def test_too_many_orders_rule_out_a_proof():

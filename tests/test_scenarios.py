@@ -1,6 +1,7 @@
 """Scenarios: what they find and prove, what they control, and what they refuse."""
 
 import asyncio
+import collections
 import functools
 import itertools
 import os
@@ -11,6 +12,8 @@ import socket
 import sys
 import threading
 import time
+import types
+import unittest.mock
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -203,6 +206,68 @@ def test_nor_is_one_whose_test_gives_the_same_answer_for_long(goes_on):
             at += 1
 
     assert check(scan).verdict == "exhausted"
+
+
+def test_nor_is_one_that_uses_something_up(tmp_path):
+    (tmp_path / "zeros").write_bytes(bytes(300))
+
+    def read():
+        with open(tmp_path / "zeros", "rb") as file:
+            while file.read(1):
+                pass
+
+    def drain():
+        items = queue.SimpleQueue()
+        for _ in range(300):
+            items.put(0)
+        while not items.empty():
+            items.get()
+
+    def walk():
+        head = None
+        for _ in range(300):
+            head, rest = types.SimpleNamespace(), head
+            head.next = rest
+        while head.next:
+            head = head.next
+
+    def rotate():
+        ring = collections.deque([0] * 300 + [1])
+        while not ring[0]:
+            ring.rotate(-1)
+
+    assert [check(each).verdict for each in (read, drain, walk, rotate)] == ["exhausted"] * 4
+
+
+def test_a_livelock_replays():
+    def poll():
+        flags = {"go": False}
+        while not flags["go"]:
+            time.sleep(0.1)
+
+    assert tb.replay(tb.Scenario(poll), check(poll).trace).property == "terminates"
+
+
+def test_a_library_is_not_cut_short_at_a_deadline():
+    def scenario():
+        while True:
+            with unittest.mock.patch.dict(settings, dict.fromkeys(range(2000))):
+                pass
+
+    settings = collections.UserDict()
+    for _ in range(3):
+        assert tb.check(tb.Scenario(scenario), max_seconds=0.2).reason == "max_seconds"
+        assert not settings
+
+
+@pytest.mark.parametrize("turns", [30, 99, 101, 300])
+def test_nor_is_one_that_is_run_again(turns):
+    def count():
+        n = 0
+        while n < turns:
+            n += 1
+
+    assert check(lambda: (count(), count(), count(), count())).verdict == "exhausted"
 
 
 def test_a_counter_that_decides_nothing_hides_no_livelock():

@@ -513,7 +513,7 @@ for wrap, levels in [
 """
 
 
-@pytest.mark.parametrize("kib", [128, 256])
+@pytest.mark.parametrize("kib", [64, 256])
 def test_a_deep_state_needs_no_deep_stack(kib):
     assert python(ON_A_SMALL_STACK % kib).stdout.split() == ["found"] * 7
 

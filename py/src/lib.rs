@@ -54,7 +54,7 @@ mod _native {
             available_memory, check, explore, fitting_options, replay, replay_path, visit,
             write_aldebaran,
         },
-        scenario::{Control, Pool, Site, scenario_model},
+        scenario::{Control, Pool, Site, redirect_clocks, scenario_model},
         set_order::{SetHook, reset_hooks},
         spec::{Spec, Steps, argument, choose, require},
         step::{Fail, Step},

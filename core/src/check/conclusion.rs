@@ -1,12 +1,14 @@
 //! From the ends of a search's trials to its outcome.
 
+use std::sync::Arc;
+
 use super::outcome::Outcome;
 use super::search::Search;
 use crate::base::{Error, Fault, ModelError, Packed, Property, Reason, Stats, StopToken, Trace};
 use crate::minimize::{Counterexample, Minimality, Run, TemporalCounterexample, Work};
 use crate::model::Caller;
 use crate::plan::{Algorithm, Minimize, Optimality, Options};
-use crate::search::{End, Expander, Termination, Trial};
+use crate::search::{End, Expander, Termination, Trial, WorkerPool};
 use crate::trace::Replayer;
 
 const REORDERED: &str =
@@ -66,6 +68,7 @@ impl<'m> Search<'m> {
     }
 
     /// Minimizes and validates a path.
+    #[inline(never)]
     fn present(
         &self,
         caller: &mut Caller,
@@ -94,6 +97,7 @@ impl<'m> Search<'m> {
 
     /// Does so for a run that violates a temporal property. `None` if the run is finite, and
     /// evaluating the formula does not show that.
+    #[inline(never)]
     fn present_run(
         &self,
         (property, run): (usize, Run),
@@ -117,6 +121,14 @@ impl<'m> Search<'m> {
                 Err(Fault::unrepeatable(&format!("when the lasso was replayed, {objection}")))
             }
         }
+    }
+
+    /// A trial takes kilobytes, which should not lie on the stack while its path is minimized.
+    #[inline(never)]
+    fn take_trial(&mut self, index: usize) -> (Caller<'m>, Stats, Arc<WorkerPool>) {
+        let Trial { expander: Expander { caller, .. }, stats, pool, .. } =
+            self.trials.swap_remove(index);
+        (caller, stats, pool)
     }
 
     /// The outcome, and the sizes of the levels if they were counted.
@@ -150,8 +162,7 @@ impl<'m> Search<'m> {
         let growth = std::mem::take(
             &mut self.trials[if plan.is_shared { 0 } else { index }].expander.growth,
         );
-        let Trial { expander: Expander { mut caller, .. }, stats, pool, .. } =
-            { self.trials.swap_remove(index) };
+        let (mut caller, stats, pool) = self.take_trial(index);
         let stats = if plan.is_shared { total_stats } else { stats };
         let (levels, level) = (pool.balancer.take_levels(stats.states), pool.balancer.level());
         let omissions = omissions.or(pool.close());

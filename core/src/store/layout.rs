@@ -107,28 +107,28 @@ impl SharedStore {
         unsafe {
             match &self.parts {
                 Parts::Short(ids, len) => match len.div_ceil(8) {
-                    ..=1 => Box::new(ids.store(worker, stop, ShortArena::<1>::new)),
-                    2 => Box::new(ids.store(worker, stop, ShortArena::<2>::new)),
-                    3 => Box::new(ids.store(worker, stop, ShortArena::<3>::new)),
-                    4 => Box::new(ids.store(worker, stop, ShortArena::<4>::new)),
-                    5 => Box::new(ids.store(worker, stop, ShortArena::<5>::new)),
-                    6 => Box::new(ids.store(worker, stop, ShortArena::<6>::new)),
-                    7 => Box::new(ids.store(worker, stop, ShortArena::<7>::new)),
-                    _ => Box::new(ids.store(worker, stop, ShortArena::<8>::new)),
+                    ..=1 => boxed(|| ids.store(worker, stop, ShortArena::<1>::new)),
+                    2 => boxed(|| ids.store(worker, stop, ShortArena::<2>::new)),
+                    3 => boxed(|| ids.store(worker, stop, ShortArena::<3>::new)),
+                    4 => boxed(|| ids.store(worker, stop, ShortArena::<4>::new)),
+                    5 => boxed(|| ids.store(worker, stop, ShortArena::<5>::new)),
+                    6 => boxed(|| ids.store(worker, stop, ShortArena::<6>::new)),
+                    7 => boxed(|| ids.store(worker, stop, ShortArena::<7>::new)),
+                    _ => boxed(|| ids.store(worker, stop, ShortArena::<8>::new)),
                 },
                 Parts::Long(ids, long) => {
-                    Box::new(ids.store(worker, stop, |records| long.arena(records, worker, stop)))
+                    boxed(|| ids.store(worker, stop, |records| long.arena(records, worker, stop)))
                 }
-                Parts::InTable(open, table, len @ ..=8) => Box::new(
-                    open.store(worker, Set::new(table, Length::<1>::new(*len), worker, stop)),
-                ),
-                Parts::InTable(open, table, len) => Box::new(
-                    open.store(worker, Set::new(table, Length::<2>::new(*len), worker, stop)),
-                ),
+                Parts::InTable(open, table, len @ ..=8) => boxed(|| {
+                    open.store(worker, Set::new(table, Length::<1>::new(*len), worker, stop))
+                }),
+                Parts::InTable(open, table, len) => boxed(|| {
+                    open.store(worker, Set::new(table, Length::<2>::new(*len), worker, stop))
+                }),
                 Parts::Hash(open, table, keys) => {
-                    Box::new(open.store(worker, Set::new(table, *keys, worker, stop)))
+                    boxed(|| open.store(worker, Set::new(table, *keys, worker, stop)))
                 }
-                Parts::Bitstate(open, bits) => Box::new(open.store(worker, bits.filter(worker))),
+                Parts::Bitstate(open, bits) => boxed(|| open.store(worker, bits.filter(worker))),
             }
         }
     }
@@ -167,4 +167,10 @@ impl WholeStates {
     pub fn get(&self, id: StateId) -> &[u8] {
         self.0.whole(id).expect("a store without patience splits no state")
     }
+}
+
+/// A store takes kilobytes. With a frame for each kind, only the one that is made needs stack.
+#[inline(never)]
+fn boxed<S: Store + 'static>(make: impl FnOnce() -> S) -> Box<dyn Store> {
+    Box::new(make())
 }

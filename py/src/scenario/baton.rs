@@ -14,7 +14,7 @@ use pyo3::prelude::*;
 use super::execution::Execution;
 use super::history::Access;
 use super::loops::{Before, Staleness, Turn};
-use super::objects::{CLOCK, Nature, Objects};
+use super::objects::{Nature, Objects};
 use super::record::{Ending, Recorder};
 use super::threads::{Operation, Waiting};
 
@@ -94,6 +94,8 @@ pub struct Status {
     pub should_stop: AtomicBool,
 }
 
+const MAX_OVERDUE_HOOKS: u32 = 500_000;
+
 pub struct State {
     pub execution: Execution,
     pub objects: Objects,
@@ -103,6 +105,9 @@ pub struct State {
     pub seats: Vec<Seat>,
     /// Once it has one, the threads unwind, one after another.
     pub ending: Option<Ending>,
+    /// Whether the last hook was outside the user's code, or about to leave it.
+    pub is_in_library: bool,
+    pub overdue_hooks: u32,
     pub status: Arc<Status>,
 }
 
@@ -234,11 +239,7 @@ impl Run {
         for turn in seats[execution.current as usize].turns.iter_mut().filter(|own| own.is_watched)
         {
             for &access in &operation.accesses {
-                if access.object == CLOCK {
-                    // Time passes in an idle turn too, but a turn that looks at it may end
-                    // differently.
-                    turn.is_watched &= access.key.is_some();
-                } else if turn.note(access) {
+                if turn.note(access) {
                     let before = self.before(py, access, name, (execution, objects))?;
                     turn.is_watched &= before.is_some();
                     turn.written.extend(before.map(|before| (access, before)));
@@ -273,7 +274,10 @@ impl Run {
         let Status { hooks, current, should_stop, .. } = &*self.status;
         hooks.store(hooks.load(Relaxed) + 1, Relaxed);
         current.store(state.execution.current, Relaxed);
-        match should_stop.load(Relaxed) && state.ending.is_none() {
+        // A library that is cut short may leave the process half patched, so it gets a while to return.
+        let is_due = should_stop.load(Relaxed) && state.ending.is_none();
+        state.overdue_hooks += u32::from(is_due);
+        match is_due && (!state.is_in_library || state.overdue_hooks > MAX_OVERDUE_HOOKS) {
             true => Err(state.end(Ending::Abandoned)),
             false => Ok(()),
         }

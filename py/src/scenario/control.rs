@@ -10,7 +10,7 @@ use pyo3::types::{PyDict, PyTuple};
 
 use super::baton::{CURRENT, Locked, Run, Seat, controlled};
 use super::history::Access;
-use super::objects::CLOCK;
+
 use super::pool::Pool;
 use super::record::{Ending, Failure};
 use super::site::key_of;
@@ -182,19 +182,29 @@ impl Control {
         })
     }
 
-    /// Reads the clock, moves it on, or both. Threads that only move it on do not conflict.
+    /// The calling thread's number, and how many events of each thread happen before its next one,
+    /// with that itself.
     #[staticmethod]
-    fn touch_clock(py: Python<'_>, reads: bool, writes: bool) -> PyResult<Option<()>> {
+    fn known_events(reads_clock: bool) -> PyResult<Option<(u32, Vec<u32>)>> {
         controlled(|run| {
             let state = &mut run.state.lock();
-            state.knowledge.reads_clock |= reads;
-            let access = Access {
-                object: CLOCK,
-                key: (!reads).then_some(state.execution.current.into()),
-                writes,
-            };
-            let note = |_| if reads { "reads the clock" } else { "lets time pass" }.into();
-            operate(py, run, state, (access, Waiting::No), note)
+            state.knowledge.reads_clock |= reads_clock;
+            state.seat().turns.iter_mut().for_each(|turn| turn.reads_clock |= reads_clock);
+            let (me, count) = (state.execution.current, state.execution.threads.len() as u32);
+            let own = state.execution.me();
+            let known = |at| if at == me { own.events + 1 } else { own.clock.of(at) };
+            Ok((me, (0..count).map(known).collect()))
+        })
+    }
+
+    /// A loop that comes to a new value here is not stale.
+    #[staticmethod]
+    fn note_value(value: u32) -> PyResult<Option<()>> {
+        controlled(|run| {
+            let state = &mut run.state.lock();
+            let site = state.seat().site;
+            state.staleness.test(u64::from(site) << 32 | u64::from(value));
+            Ok(())
         })
     }
 

@@ -12,7 +12,7 @@ use super::history::Access;
 use super::loops::STALE_AND_WATCHED;
 use super::objects::{LIFETIMES, Nature, referents};
 use super::operands::may_loop_over_set;
-use super::reach::{Object, Reach, effect};
+use super::reach::{MAX_REACHED, Object, Reach, effect};
 use super::record::Row;
 use super::site::{KINDS, Kind, Origin, Site, key_of};
 use super::threads::Operation;
@@ -45,9 +45,12 @@ fn resumed_accesses(py: Python<'_>, site: &Site, state: &mut Locked) -> PyResult
 }
 
 impl Run {
-    /// Gives the effect of the instruction, unless its operands are of no further interest.
+    /// Gives the effect of the instruction, unless it is of no further interest. The head of a loop
+    /// is of interest only if the loop waits for time to pass.
     fn hook<'py>(&self, own: &Bound<'py, Site>, stack: &mut [Object<'py>]) -> PyResult<Option<u8>> {
         let (py, site, state) = (own.py(), own.get(), &mut self.state.lock());
+        // A call may be that of `__exit__`, which nothing would make up for.
+        state.is_in_library = site.origin != Origin::User || site.kind == Kind::Call;
         self.beat(state)?;
         let (effect, called) = match site.kind {
             Kind::Call => self.prepare_call(site, stack, state)?,
@@ -57,7 +60,7 @@ impl Run {
                 Default::default()
             }
             Kind::LoopHead | Kind::Next
-                if state.ending.is_some() && state.staleness.unwinds_too_long() =>
+                if state.ending.is_some() && state.unwinds_too_long(site) =>
             {
                 return Err(RunOver::new_err(()));
             }
@@ -80,7 +83,9 @@ impl Run {
                 };
                 return parking_lot::MutexGuard::unlocked(state, import).map(|_| None);
             }
-            Kind::Entry | Kind::LoopHead => return self.loop_head(own, state).map(|()| None),
+            Kind::Entry | Kind::LoopHead => {
+                return Ok(self.loop_head(own, state)?.then_some(effect::NONE));
+            }
             Kind::Next => self.count_turn(py, site, state)?,
             _ => {}
         }
@@ -128,7 +133,8 @@ impl Run {
         let is_named = matches!(site.kind, Kind::SetAttribute | Kind::SetGlobal);
         self.perform(py, state, &mut operation, is_named.then_some(site.name.as_any()))?;
         if let Some(first) = operands.first().filter(|_| {
-            matches!(effect, effect::UPDATES | effect::CHANGES_ALL) || site.kind == Kind::Next
+            matches!(effect, effect::UPDATES | effect::CHANGES_ALL | effect::USES_FILES)
+                || site.kind == Kind::Next
         }) {
             self.note_progress(site, first, operation.accesses.first(), state)?;
         }
@@ -172,6 +178,9 @@ impl Run {
                 own => own.filter(|_| site.origin == Origin::User).unwrap_or(0),
             };
         }
+        if state.staleness.stale >= STALE_AND_WATCHED {
+            state.staleness.test(site.number.into());
+        }
         state.recorder.pass(site.number, site.origin, compared as u32);
         state.seat().site = site.number;
         if site.origin == Origin::User {
@@ -194,6 +203,14 @@ impl Run {
         operands: &[Object<'py>],
         state: &mut Locked,
     ) -> PyResult<()> {
+        if site.kind == Kind::GetAttribute {
+            // A walk along a linked list comes to objects that were there before.
+            let number = state
+                .objects
+                .known_number(&operands[0])
+                .filter(|&own| own < state.staleness.first_object);
+            state.staleness.test(FixedState::default().hash_one((site.number, number)));
+        }
         let used = match site.kind {
             Kind::Update if site.name.bind(py) == "counter" => &operands[1..],
             Kind::GetItem | Kind::SetItem => &operands[operands.len() - 1..],
@@ -207,10 +224,12 @@ impl Run {
             let seen = match reach.nature(value)? {
                 // There is no telling whether an array's contents are new.
                 Nature::Buffer => vec![turns],
-                Nature::Tuple => referents(value, 8)
-                    .iter()
-                    .map(|own| Ok(reach.sight(own, site.origin)?.0))
-                    .collect::<PyResult<_>>()?,
+                Nature::Tuple | Nature::List | Nature::Container if site.kind != Kind::Test => {
+                    referents(value, MAX_REACHED)
+                        .iter()
+                        .map(|own| Ok(reach.sight(own, site.origin)?.0))
+                        .collect::<PyResult<_>>()?
+                }
                 _ => vec![reach.sight(value, site.origin)?.0],
             };
             state.staleness.test(FixedState::default().hash_one((site.number, seen)));
@@ -309,17 +328,20 @@ impl Site {
                 let state = &mut run.state.lock();
                 let has_time = state.knowledge.reads_clock
                     && Reach::new(run, state, py).may_use_reading(site, effect, stack)?;
-                Ok((has_set || has_time)
+                Ok((has_set || has_time || site.kind == Kind::LoopHead)
                     .then(|| (run.runtime.bind(py).clone(), effect, has_set, has_time)))
             })?;
             // To choose needs the run. No other thread runs between this and the instruction.
             let Some((runtime, effect, has_set, has_time)) = uses.flatten() else { return Ok(()) };
+            if site.kind == Kind::LoopHead {
+                runtime.call_method0(intern!(py, "pass_idle_turn"))?;
+            }
             if has_time {
                 let given = (site.kind as u8, effect, &*stack);
                 *stack = runtime.call_method1(intern!(py, "with_plain_times"), given)?.extract()?;
             }
             if has_set {
-                let given = (site.kind as u8, site.is_starred, &*stack);
+                let given = (site.kind as u8, effect, site.is_starred, &*stack);
                 *stack = runtime.call_method1(intern!(py, "in_order"), given)?.extract()?;
             }
             Ok(())

@@ -5,10 +5,10 @@
 //! something that it read is changed. That makes the schedules of a polling loop finite.
 //!
 //! Other loops go round for ever too, as when two threads keep giving way to each other. Such a run
-//! is *stale*: it tests and computes with no value that it has not used there before. A counter
+//! is *stale*: it tests and computes with no value that it has not lately used there. A counter
 //! that is only added to decides nothing, and so may grow.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use pyo3::prelude::*;
 
 use super::history::Access;
@@ -42,6 +42,7 @@ pub struct Turn {
     pub written: Vec<(Access, Before)>,
     /// Whether it may yet prove idle. Only then are its accesses noted.
     pub is_watched: bool,
+    pub reads_clock: bool,
     /// How many turns in a row have changed a local variable.
     pub working: u32,
 }
@@ -59,7 +60,9 @@ impl Turn {
 
 #[derive(Default)]
 pub struct Staleness {
-    tested: HashSet<u64>,
+    /// With the turn of a `while` loop in which each was last tested.
+    tested: HashMap<u64, u64>,
+    pub while_turns: u64,
     /// How often each iterator has been advanced.
     uses: HashMap<u32, u64>,
     unwinding_turns: u32,
@@ -70,6 +73,8 @@ pub struct Staleness {
     pub stale: u32,
     /// When that was, in turns.
     pub since: u64,
+    /// The number of the first object that was touched since.
+    pub first_object: u32,
     /// The step at which half of `STALE_FOR_EVER` was reached.
     pub halfway: usize,
 }
@@ -77,7 +82,9 @@ pub struct Staleness {
 impl Staleness {
     #[inline]
     pub fn test(&mut self, value: u64) {
-        if self.tested.insert(value) {
+        // A long loop that is run a second time tests the same values again, and still ends.
+        let last = self.tested.insert(value, self.while_turns);
+        if last.is_none_or(|turn| self.while_turns - turn > u64::from(STALE_FOR_EVER / 2)) {
             self.progress();
         }
     }
@@ -93,9 +100,9 @@ impl Staleness {
     }
 
     /// Code that cleans up may have loops, but one that swallows every exception would never end.
-    pub fn unwinds_too_long(&mut self) -> bool {
-        self.unwinding_turns += 1;
-        self.unwinding_turns > 1000
+    pub fn unwinds_too_long(&mut self, is_patient: bool) -> bool {
+        self.unwinding_turns += if is_patient { 1 } else { 1000 };
+        self.unwinding_turns > 1_000_000
     }
 
     #[inline]

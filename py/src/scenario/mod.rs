@@ -7,6 +7,7 @@
 
 mod baton;
 mod calls;
+mod clocks;
 mod control;
 mod dpor;
 mod execution;
@@ -28,6 +29,7 @@ mod site;
 mod threads;
 mod turns;
 
+pub use clocks::redirect_clocks;
 pub use control::Control;
 pub use model::scenario_model;
 pub use pool::Pool;

@@ -53,14 +53,13 @@ impl Nature {
 }
 
 /// The numbers of things that are no objects.
-pub const CLOCK: u32 = 0;
-pub const BUFFERS: u32 = 1;
-pub const FILES: u32 = 2;
+pub const BUFFERS: u32 = 0;
+pub const FILES: u32 = 1;
 /// The attributes of all classes.
-pub const CLASSES: u32 = 3;
+pub const CLASSES: u32 = 2;
 /// Whether the objects that have weak references are alive.
-pub const LIFETIMES: u32 = 4;
-const FIRST: u32 = 5;
+pub const LIFETIMES: u32 = 3;
+const FIRST: u32 = 4;
 
 /// An address must not come to mean another object. A strong reference would delay `__del__`, so it
 /// is used only where no weak one can be had.
@@ -85,12 +84,17 @@ pub struct Objects {
 }
 
 impl Objects {
+    pub fn known_number(&self, object: &Bound<'_, PyAny>) -> Option<u32> {
+        self.numbers
+            .get(&object.as_ptr().addr())
+            .copied()
+            .filter(|&own| self.is_alive(object.py(), own))
+    }
+
     /// Also says whether it is new.
     pub fn number(&mut self, object: &Bound<'_, PyAny>) -> (u32, bool) {
         let address = object.as_ptr().addr();
-        if let Some(&known) =
-            self.numbers.get(&address).filter(|&&own| self.is_alive(object.py(), own))
-        {
+        if let Some(known) = self.known_number(object) {
             return (known, false);
         }
         let weak = supports_weak_references(object)

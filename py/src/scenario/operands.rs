@@ -3,10 +3,10 @@
 
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyList, PyString, PyTuple};
+use pyo3::types::{PyDict, PyList, PySlice, PyString, PyTuple};
 
 use super::objects::{Nature, referents};
-use super::reach::{MAX_REACHED, Object, Reach, effect};
+use super::reach::{MAX_REACHED, Object, Reach, effect, is_callable_in_c};
 use super::site::{Kind, Site};
 use crate::hook::is_set;
 
@@ -42,14 +42,26 @@ pub fn may_loop_over_set(site: &Site, effect: u8, stack: &[Object<'_>]) -> bool 
             holds_set(values)
         }
         (Kind::Iterate | Kind::Unpack, [only]) | (Kind::Update, [_, only]) => is_set(only),
+        (Kind::SetItem, [value, _, key]) => is_set(value) && key.is_instance_of::<PySlice>(),
+        (Kind::SetItem, [value, ..]) => is_set(value),
         (Kind::Call, [_, spread, ..]) if site.is_starred => {
             is_set(spread) || effect != effect::NONE && stack[1..].iter().any(holds_set)
         }
         (Kind::Call, [callee, arguments @ ..]) if reads_deeply(effect) => {
             let name = || callee.getattr(intern!(callee.py(), "__name__"));
-            arguments.iter().any(holds_set)
+            let attributes = |own: &Object<'_>| referents(own, MAX_REACHED).iter().any(holds_set);
+            arguments
+                .iter()
+                .any(|own| holds_set(own) || effect == effect::CHANGES_ALL && attributes(own))
                 || effect == effect::CHANGES_ALL
                     && name().is_ok_and(|own| own.eq("from_iterable").unwrap_or(false))
+        }
+        // As in `map(list, groups)`.
+        (Kind::Call, [_, arguments @ ..])
+            if matches!(effect, effect::ITERATES | effect::COPIES)
+                && arguments.iter().any(is_callable_in_c) =>
+        {
+            arguments.iter().any(holds_set)
         }
         (Kind::Call, [_, arguments @ ..]) => effect != effect::NONE && arguments.iter().any(is_set),
         _ => false,

@@ -282,6 +282,7 @@ impl<'a, 'r, 'py> Reach<'a, 'r, 'py> {
             }
             (Kind::GetItem, [container, key]) => self.item(container, key, false)?,
             (Kind::SetItem, [_, container, key]) => self.item(container, key, true)?,
+            (Kind::SetItem, [_, container, _, _]) => self.touch(container, true, 0)?,
             (Kind::Contains, [key, container])
                 if matches!(self.nature(container)?, Nature::Dict | Nature::Set) =>
             {
@@ -344,7 +345,7 @@ fn is_builtin(value: &Object<'_>) -> bool {
     flags & ffi::Py_TPFLAGS_HEAPTYPE == 0 || flags & ffi::Py_TPFLAGS_IMMUTABLETYPE != 0
 }
 
-fn is_callable_in_c(value: &Object<'_>) -> bool {
+pub fn is_callable_in_c(value: &Object<'_>) -> bool {
     let is_python = |name: Bound<'_, PyString>| name == "function" || name == "method";
     value.is_callable() && !value.get_type().name().is_ok_and(is_python)
 }

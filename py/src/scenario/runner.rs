@@ -77,6 +77,8 @@ impl Runner {
                 recorder,
                 seats,
                 ending,
+                is_in_library: false,
+                overdue_hooks: 0,
                 status: status.clone(),
             }
         };

@@ -3,7 +3,7 @@
 use pyo3::prelude::*;
 use pyo3::{ffi, intern};
 
-use super::baton::{Locked, Run};
+use super::baton::{Locked, Run, State};
 use super::loops::{Before, STALE_AND_UNFAIR, STALE_FOR_EVER, Turn};
 use super::record::Ending;
 use super::site::{Kind, Site};
@@ -12,6 +12,14 @@ use super::threads::Operation;
 /// A run with this many turns of loops gets a fair schedule, and one with this many is given up.
 const UNFAIR_TURNS: u64 = 200_000;
 const MAX_TURNS: u64 = 5_000_000;
+
+impl State {
+    /// A `for` loop seldom goes on for ever, and a search that is over can wait for a library.
+    pub fn unwinds_too_long(&mut self, site: &Site) -> bool {
+        let is_patient = site.kind == Kind::Next || self.overdue_hooks > 0 && self.is_in_library;
+        self.staleness.unwinds_too_long(is_patient)
+    }
+}
 
 impl Run {
     /// Lets other threads run at a loop, once the run must be fair.
@@ -35,7 +43,8 @@ impl Run {
         self.show(py, state, |runtime| runtime.call_method1("here", (py.None(),)))
     }
 
-    pub fn loop_head(&self, own: &Bound<'_, Site>, state: &mut Locked) -> PyResult<()> {
+    /// Says whether the last turn did nothing but read the clock, so that the next may differ.
+    pub fn loop_head(&self, own: &Bound<'_, Site>, state: &mut Locked) -> PyResult<bool> {
         let (py, site) = (own.py(), own.get());
         // SAFETY: the thread is attached, and the call gives a borrowed reference or null.
         let frame = unsafe { Bound::from_borrowed_ptr_or_err(py, ffi::PyEval_GetFrame().cast()) }?;
@@ -47,9 +56,10 @@ impl Run {
         let over = turns.iter().position(is_last).map(|at| turns.split_off(at)).unwrap_or_default();
         if site.kind == Kind::Entry {
             parking_lot::MutexGuard::unlocked(state, || drop(over));
-            return Ok(());
+            return Ok(false);
         }
 
+        let mut waits_for_time = false;
         if !site.is_suspendable {
             let last = over.into_iter().next();
             let (locals, is_same): (Py<PyAny>, bool) = self
@@ -64,9 +74,19 @@ impl Run {
             if let Some(last) = last.filter(|own| is_same && own.is_watched)
                 && self.is_idle(py, &last, state)?
             {
-                state.execution.spin(last.events, last.accesses);
-                self.switch(py, state, Operation { site: site.number, ..Operation::default() })?;
-                self.show(py, state, |runtime| runtime.call_method1("here", (py.None(),)))?;
+                waits_for_time = last.reads_clock;
+                if !waits_for_time {
+                    // A replay must tell this stop from one at the loop's last turn.
+                    let me = state.execution.current;
+                    state.recorder.count(me, site.number);
+                    state.execution.spin(last.events, last.accesses);
+                    self.switch(
+                        py,
+                        state,
+                        Operation { site: site.number, ..Operation::default() },
+                    )?;
+                    self.show(py, state, |runtime| runtime.call_method1("here", (py.None(),)))?;
+                }
             }
             let (events, first_object) = (state.execution.me().events, state.objects.next_number());
             let (accesses, written, is_watched) = (Vec::new(), Vec::new(), working < 3);
@@ -79,6 +99,7 @@ impl Run {
                 accesses,
                 written,
                 is_watched,
+                reads_clock: false,
                 working,
             };
             let turns = &mut state.seat().turns;
@@ -86,7 +107,7 @@ impl Run {
             turns.push(turn);
         }
         self.judge_staleness(py, state)?;
-        self.count_turn(py, site, state)
+        self.count_turn(py, site, state).map(|()| waits_for_time)
     }
 
     fn is_idle(&self, py: Python<'_>, turn: &Turn, state: &mut Locked) -> PyResult<bool> {
@@ -117,7 +138,11 @@ impl Run {
     }
 
     fn judge_staleness(&self, py: Python<'_>, state: &mut Locked) -> PyResult<()> {
+        if state.staleness.stale == 0 {
+            state.staleness.first_object = state.objects.next_number();
+        }
         state.staleness.stale += 1;
+        state.staleness.while_turns += 1;
         let (stale, since) = (state.staleness.stale, state.staleness.since);
         if stale % STALE_AND_UNFAIR != 0 {
             return Ok(());

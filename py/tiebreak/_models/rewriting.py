@@ -44,7 +44,7 @@ _HOOKS: dict[str, tuple[Kind, int]] = {
     "STORE_SUBSCR": (Kind.SET_ITEM, 3),
     "DELETE_SUBSCR": (Kind.UPDATE, 2),
     "BINARY_SLICE": (Kind.READ, 3),
-    "STORE_SLICE": (Kind.UPDATE, 3),
+    "STORE_SLICE": (Kind.SET_ITEM, 4),
     "COMPARE_OP": (Kind.COMPARE, 2),
     "CONTAINS_OP": (Kind.CONTAINS, 2),
     "GET_ITER": (Kind.ITERATE, 1),

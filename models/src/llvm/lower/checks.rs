@@ -9,11 +9,22 @@ use super::symbols::Target;
 use crate::llvm::code::{Check, Op};
 use crate::llvm::reader::{Call, Operand, Operation, Parsed, Shape, Statement, Type, Typed};
 
-/// The addresses that are read or written, themselves or in a part. Any other may be the end of
+/// The attribute of a pointer that stands for a reference, or for `this`.
+const REFERENCE: &str = "dereferenceable(";
+
+fn is_passed_as_reference(call: &str, name: &str) -> bool {
+    let is_it =
+        |argument: &str| argument.split([' ', ')']).any(|it| it.strip_prefix('%') == Some(name));
+    call.split(',')
+        .any(|it| it.rsplit('@').next().is_some_and(|it| it.contains(REFERENCE) && is_it(it)))
+}
+
+/// The addresses that are bound to a reference, read or written, themselves or in a part. Any other may be the end of
 /// its array, as `&items[count]` is.
-pub(super) fn accessed_addresses<'t>(statements: &[Statement<'t>]) -> HashSet<&'t str> {
+pub(super) fn accessed_addresses<'t>(head: &str, statements: &[Statement<'t>]) -> HashSet<&'t str> {
     let mut accessed = HashSet::default();
-    for Statement { result, operation, .. } in statements.iter().rev() {
+    let returns_reference = head.split('@').next().is_some_and(|it| it.contains(REFERENCE));
+    for Statement { result, operation, text, .. } in statements.iter().rev() {
         let addresses = match operation {
             Operation::Load { address, .. }
             | Operation::Store { address, .. }
@@ -25,6 +36,12 @@ pub(super) fn accessed_addresses<'t>(statements: &[Statement<'t>]) -> HashSet<&'
                     _ => continue,
                 }
             }
+            Operation::Return(Some(address)) if returns_reference => vec![address],
+            Operation::Call(Call {
+                callee: Typed(_, Operand::Global(name)), arguments, ..
+            }) if name.starts_with("pthread_") || name.starts_with("sem_") => {
+                arguments.iter().take(1).map(|it| &it.value).collect()
+            }
             // This is how a struct is assigned.
             Operation::Call(Call {
                 callee: Typed(_, Operand::Global(name)), arguments, ..
@@ -34,6 +51,10 @@ pub(super) fn accessed_addresses<'t>(statements: &[Statement<'t>]) -> HashSet<&'
                 }
                 _ => continue,
             },
+            Operation::Call(call) => {
+                let is_reference = |it: &&Typed| matches!(it.1, Operand::Local(name) if is_passed_as_reference(text, name));
+                call.arguments.iter().map(|it| &it.value).filter(is_reference).collect()
+            }
             _ => continue,
         };
         for address in addresses {

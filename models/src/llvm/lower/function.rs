@@ -87,7 +87,7 @@ pub(super) fn lower<'t>(
         statements,
         locals: locals_in(statements, !sets_jump),
         sites: HashMap::default(),
-        accessed: is_checked.then(|| accessed_addresses(statements)),
+        accessed: is_checked.then(|| accessed_addresses(symbol.head, statements)),
         labels: statements.iter().enumerate().filter_map(label).collect(),
         block: None,
         arrivals: HashMap::default(),

@@ -32,8 +32,10 @@ from .models import Model
 from .natures import Nature, nature_of
 from .reading_operands import with_plain_times
 from .set_operands import SetOperands
-from .set_order import SetOrder
+from .set_order import SetOrder, varies_with_process
+from .sites import Origin, calling_frame, origin_of
 from .threads import Threads
+from .time_functions import method_model, read_for_c, time_models
 
 _ITERATED_IN_C = (
     Nature.LIST,
@@ -51,12 +53,12 @@ class Calls(abc.ABC):
     _is_shown: bool
 
     def __init__(self, longest_delay: float, heap: Heap) -> None:
-        clock = Clock(longest_delay, self._note_fixed_time)
+        clock = Clock(longest_delay, self._note_sample, self._refuse_here)
         self._clock, self._locks = clock, Locks(clock, lambda: self._control.is_over)
         self.sampled: str | None = None
         """Says what the runs have tried only a sample of, if anything."""
         self._chance = Chance(self._note_sample)
-        self._in_c = models.clock_models(clock.read, clock.sleep) | self._models_in_c()
+        self._in_c = time_models(clock) | self._models_in_c()
         self._in_c.update(self._locks.models().items())
         self._in_python = self._models_in_python()
         self.functions = Functions(self._in_python, heap)
@@ -82,13 +84,6 @@ class Calls(abc.ABC):
             f"only some orders of the set at {at} were tried: loop over sorted(a_set)"
         )
 
-    def _note_fixed_time(self) -> None:
-        at = words.source_of(words.line_of(sys._getframe()))
-        self._note_sample(
-            f"{at} uses the exact value of a time, and only some were tried: with longest_delay=0, "
-            "only sleeps and timeouts move the clock"
-        )
-
     @abc.abstractmethod
     def _fail(self, error: BaseException) -> None:
         """Ends the run with a violation."""
@@ -96,6 +91,10 @@ class Calls(abc.ABC):
     @abc.abstractmethod
     def _refuse(self, name: str, *_: object, **__: object) -> None:
         """Ends the search at a call that waits for the world outside."""
+
+    @abc.abstractmethod
+    def _refuse_here(self, why: str) -> None:
+        """Ends the search with an error that names the line."""
 
     @abc.abstractmethod
     def stop(self, refusal: BaseException) -> None:
@@ -139,9 +138,18 @@ class Calls(abc.ABC):
             visible.call(members.remove, first)
             return first
 
+        def hash_of(thing: object, /) -> int:
+            caller = calling_frame().f_code
+            is_used = caller.co_name != "__hash__" and origin_of(caller.co_filename) is Origin.USER
+            if is_used and varies_with_process(thing):
+                at = words.source_of(words.line_of(sys._getframe()))
+                self._note_sample(f"the hash at {at} differs from one process to the next")
+            return hash(thing)
+
         start = lambda *arguments: self._threads.start_function(*arguments)  # noqa: E731
         return self._chance.models() | {
             ("builtins", "print"): write,
+            ("builtins", "hash"): hash_of,
             ("builtins", "id"): functools.partial(models.address_of, self._serial),
             ("builtins", "__import__"): models.quiet(__import__),
             ("gc", "collect"): collect,
@@ -236,7 +244,7 @@ class Calls(abc.ABC):
         key = owner or getattr(callee, "__module__", None), name
         if models.is_outside(*key):
             return Effect.NONE, functools.partial(self._refuse, name)
-        model = self._in_c.get(key) or models.now_model(self._clock.read, callee)
+        model = self._in_c.get(key) or method_model(self._clock, callee, owner)
         if model is None and self._is_confined and not stays_in_memory(callee):
             return Effect.NONE, self._stay_in_memory
         return effect_of_function(callee), model
@@ -272,8 +280,16 @@ class Calls(abc.ABC):
 
     with_plain_times = staticmethod(with_plain_times)
 
-    def in_order(self, kind: int, is_starred: bool, operands: list[Any]) -> list[Any]:
-        return SetOperands(self._set_order, words.caller()).replaced(kind, is_starred, operands)
+    def read_for_c(self, index: int, owner: object, arguments: tuple[Any, ...]) -> Any:
+        return read_for_c(self._clock, index, owner, arguments)
+
+    def pass_idle_turn(self) -> None:
+        self._clock.pass_idle_turn()
+
+    def in_order(self, kind: int, effect: int, is_starred: bool, operands: list[Any]) -> list[Any]:
+        return SetOperands(self._set_order, words.caller()).replaced(
+            kind, effect, is_starred, operands
+        )
 
     def preload(self, name: str, operands: tuple[int, Any]) -> None:
         """Only the first run would import a module, so that is no part of any."""

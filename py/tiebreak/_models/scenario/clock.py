@@ -1,84 +1,145 @@
-"""The time that a scenario sees. It passes in sleeps and timeouts, and while the run is held up."""
+"""The time that a scenario sees. It passes in sleeps and timeouts, and while the run is held up.
+
+Each thread has its own idea of the time: the latest of all that has happened before its next step.
+So the sleeps of two threads overlap, and to read the clock conflicts with nothing.
+"""
 
 import _thread
+import bisect
 import math
 import operator
 import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from datetime import datetime
 from typing import Any
 
 from ..._native import Control
 from .delays import TICK, Delays
 from .natures import Signal
-from .readings import earliest, fixed, reading
-from .sites import calling_frame
-from .words import Line, stack_of
+from .readings import earliest, reading
+from .sites import is_called_from
+from .words import Line, line_of, source_of, stack_of
 
 NO_WAIT, WAIT, WAIT_OR_TIME_OUT, WAIT_FOR_ALL, TRY = range(5)
 """The ways of `Control.touch` to wait."""
 
-_MEASURE_ONLY_THEMSELVES = {"threading", "queue", "concurrent", "logging"}
-"""These read the clock for a deadline or a stamp of their own. Each thread's own waiting is then
-all that counts, since any timeout may fire anyway."""
+_MEASURE_ONLY_THEMSELVES = {"threading", "queue", "concurrent"}
+"""These read the clock for a deadline of their own. Each thread's own waiting is then all that
+counts, since any timeout may fire anyway."""
 
-_READS_BEFORE_TIME_PASSES = 8
+_READS_BEFORE_TIME_PASSES = 200
+
+_IS_FINE = time.get_clock_info("monotonic").resolution < TICK / 10
+"""Whether two readings of the monotonic clock always differ."""
 
 
 class Clock:
-    def __init__(self, longest_delay: float, note_sample: Callable[[], None]) -> None:
-        self.longest_delay, self._note_sample = longest_delay, note_sample
-        self._delays = Delays(longest_delay, note_sample)
+    def __init__(
+        self,
+        longest_delay: float,
+        note_sample: Callable[[str], None],
+        refuse: Callable[[str], None],
+    ) -> None:
+        self.longest_delay, self._note_sample, self._refuse = longest_delay, note_sample, refuse
         self._starts = {"time": time.time(), "monotonic": math.ceil(time.monotonic())}
+        self._has_given_plain_time = False
+        self._delays = Delays(longest_delay, self)
         self.reset()
 
     def reset(self) -> None:
-        self._passed = 0.0
         self.unwound: dict[int, list[Line]] = {}
         """The stack of each thread that was waiting when the run ended."""
         self._waited = defaultdict[int, float](float)
-        self._reads = defaultdict[int, int](int)
+        self._reads, self._idle_turns = defaultdict[int, int](int), defaultdict[int, int](int)
+        """Of each thread, since it last slept."""
+        self._moments = defaultdict[int, list[tuple[int, int]]](list)
+        """Those of each thread, with the number of events that it had had."""
         self._delays.is_over = True
-        self._delays = Delays(self.longest_delay, self._note_sample)
+        self._delays = Delays(self.longest_delay, self)
 
-    def advance(self, seconds: float) -> None:
-        Control.touch_clock(False, True)
-        self._passed += seconds
-        self._waited[_thread.get_ident()] += seconds
-        self._reads[_thread.get_ident()] = 0
+    def _known(self, *, is_read: bool = False) -> list[int]:
+        """The last moment of each thread that has happened before the caller's next step."""
+        _, counts = Control.known_events(is_read) or (0, [])
+        places = (
+            (own, bisect.bisect(own, (counts[at], 0)))
+            for at, own in self._moments.items()
+            if at < len(counts)
+        )
+        return [0, *(own[place - 1][1] for own, place in places if place)]
+
+    def _pass(self, seconds: float, since: list[int]) -> int:
+        moment = self._delays.add(since, seconds)
+        if known := Control.known_events(False):
+            me, counts = known
+            self._moments[me].append((counts[me] - 1, moment))
+        return moment
+
+    def advance(self, seconds: float, since: list[int] | None = None) -> None:
+        me = _thread.get_ident()
+        if seconds:
+            self._pass(seconds, since or self._known())
+            self._waited[me] += seconds
+            self._reads[me] = self._idle_turns[me] = 0
 
     def tick(self) -> None:
         """Two timers that are set one after the other never have quite the same deadline."""
-        self._passed += TICK
+        self._pass(TICK, self._known())
+
+    def pass_idle_turn(self) -> None:
+        """A loop that only watches the clock must see it move."""
+        me = _thread.get_ident()
+        if self._idle_turns[me]:
+            self._pass(TICK * 2 ** min(self._idle_turns[me], 32), self._known())
+        self._idle_turns[me] += 1
 
     def monotonic(self) -> float:
-        Control.touch_clock(True, False)
-        return self._starts["monotonic"] + self._passed + self._delays.so_far()
+        return self._starts["monotonic"] + self._delays.earliest(self._known(is_read=True))
 
-    def read(self, name: str) -> float:
+    def read(self, name: str) -> Any:
         """Stands for the function of this name in `time`."""
-        start, me = (
-            self._starts.get(name.removesuffix("_ns"), self._starts["monotonic"]),
-            _thread.get_ident(),
-        )
-        now = (
-            start + self._waited[me]
-            if is_called_from(_MEASURE_ONLY_THEMSELVES)
-            else self._now(start)
-        )
-        return int(fixed(now) * 1e9) if name.endswith("_ns") else now
+        start, me = self._starts.get(name, self._starts["monotonic"]), _thread.get_ident()
+        if is_called_from(_MEASURE_ONLY_THEMSELVES):
+            return start + self._waited[me]
+        seconds = TICK if name != "time" and _IS_FINE else 0
+        self._reads[me] += 1
+        if (excess := self._reads[me] - _READS_BEFORE_TIME_PASSES) > 0:
+            self._note("reads the clock so often that it was made to move")
+            seconds = TICK * 2 ** min(excess, 32)
+        moment = self._pass(seconds, self._known(is_read=True))
+        return reading(start + self._delays.undelayed(moment), {moment: 1.0}, self._delays)
 
-    def _now(self, start: float) -> float:
-        me = _thread.get_ident()
-        # A loop that watches the clock must see it move.
-        reads = self._reads[me] + 1
-        if reads > _READS_BEFORE_TIME_PASSES:
-            self.advance(TICK * 2 ** min(reads - _READS_BEFORE_TIME_PASSES, 32))
-        self._reads[me] = reads
-        Control.touch_clock(True, self.longest_delay > 0)
-        terms = {self._delays.add(): 1.0} if self.longest_delay else {}
-        return reading(start + self._passed, terms, self._delays)  # type: ignore[no-any-return]
+    def _note(self, what: str) -> None:
+        self._note_sample(f"{source_of(line_of(sys._getframe()))} {what}")
+
+    def note_exact_use(self) -> None:
+        self._has_given_plain_time = True
+        if self.longest_delay:
+            self._note(
+                "uses the exact value of a time, and only some were tried: with longest_delay=0, "
+                "only sleeps and timeouts move the clock"
+            )
+
+    def check_plain(self, value: object) -> None:
+        """A plain time from while the search ran can only be of the real clock."""
+        if type(value) is datetime and 2000 < value.year < 3000:
+            value = value.timestamp()
+        is_real = type(value) is float and self._starts["time"] < value < Control.quietly(time.time)
+        if is_real and not self._has_given_plain_time:
+            self._refuse_real_time()
+
+    def note_real_time(self) -> None:
+        """Code that cannot be redirected reads the real clock."""
+        self._note("has a database read the real clock, which the search cannot vary")
+        if self._delays.earliest(self._known()) > 0.5:
+            self._refuse_real_time()
+
+    def _refuse_real_time(self) -> None:
+        self._refuse(
+            "mixes the scenario's clock with the real one, as a file or a database has it. Give "
+            "that its times from time.time(), or replace it with a fake"
+        )
 
     def sleep(self, seconds: Any, /) -> None:
         seconds = seconds if isinstance(seconds, float) else operator.index(seconds)
@@ -100,20 +161,20 @@ class Clock:
     ) -> bool:
         """Waits for a lock or a `Signal`, and says whether it became ready in time."""
         timeout = earliest(timeout)
+        waiting, start = self._waiting(timeout), self._known() if timeout and timeout > 0 else []
         try:
-            if Control.touch(thing, writes, self._waiting(timeout), is_ready, verb):
-                return True
+            is_in_time = bool(Control.touch(thing, writes, waiting, is_ready, verb))
         except BaseException:
             self.unwound.setdefault(_thread.get_ident(), stack_of(sys._getframe()))
             raise
-        if timeout and timeout > 0:
+        if timeout and start and not is_in_time:
             # Rounding must not leave a little of the timeout to wait for.
-            self.advance(timeout + TICK)
-        return False
-
-
-def is_called_from(packages: set[str]) -> bool:
-    return calling_frame().f_globals.get("__name__", "").partition(".")[0] in packages
+            self.advance(timeout + TICK, start)
+        elif timeout and waiting == WAIT_FOR_ALL:
+            taken = self._delays.earliest(self._known()) - self._delays.earliest(start)
+            if taken + self.longest_delay > timeout:
+                self._note("can wait until its timeout, which was not tried: raise longest_delay")
+        return is_in_time
 
 
 def raise_signal(signal: Signal, verb: str) -> None:

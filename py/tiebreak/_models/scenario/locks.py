@@ -121,6 +121,7 @@ class Locks:
         if not self._clock.wait(own, patience, "gets an item", is_ready=is_ready):
             raise queue.Empty
         item = queue.SimpleQueue.get_nowait(own)
+        Control.note_value(queue.SimpleQueue.qsize(own))
         Control.set_ready(own, not queue.SimpleQueue.empty(own))
         return item
 

@@ -10,11 +10,12 @@ from collections.abc import Callable
 from typing import Any
 
 from ..._native import Control
-from .clock import Clock, is_called_from, raise_signal
+from .clock import Clock, raise_signal
 from .delays import TICK
 from .natures import Signal
 from .readings import earliest
 from .set_order import Serial
+from .sites import is_called_from
 
 
 class Loop(asyncio.BaseEventLoop):

@@ -1,7 +1,6 @@
 """What a scenario calls in place of functions that wait, read the clock or leave the process."""
 
 import _socket
-import datetime
 import functools
 import os
 from collections.abc import Callable
@@ -10,7 +9,6 @@ from typing import Any
 
 from ..._native import Control
 from .instrument import instrumented
-from .readings import converted, fixed
 from .set_order import Serial, sort_key
 from .words import brief
 
@@ -18,7 +16,6 @@ Model = Callable[..., Any]
 
 MAX_OPTIONS = 1 << 16
 
-_CLOCKS = ["time", "monotonic", "perf_counter", "process_time", "thread_time"]
 _SOCKET_CALLS = ["_accept", "connect", "connect_ex"]
 _SOCKET_CALLS += ["recv", "recv_into", "recvfrom", "recvfrom_into", "recvmsg"]
 _OUTSIDE = {
@@ -96,35 +93,3 @@ def after(notice: Callable[..., object], function: FunctionType) -> Model:
 
 def is_outside(owner: object, name: str) -> bool:
     return (owner, name) in _OUTSIDE
-
-
-def clock_models(read: Callable[[str], float], sleep: Model) -> dict[tuple[object, str], Model]:
-    names = [name + suffix for name in _CLOCKS for suffix in ("", "_ns")]
-    models: dict[tuple[object, str], Model] = {
-        ("time", own): functools.partial(read, own) for own in names
-    }
-    models["time", "sleep"] = sleep
-    return models
-
-
-def now_model(read: Callable[[str], float], callee: Any) -> Model | None:
-    """For the class methods of `datetime` that read the clock."""
-    cls = getattr(callee, "__self__", None)
-    if not (isinstance(cls, type) and issubclass(cls, datetime.date)):
-        return None
-
-    def at_this_time(own: Any, make: Callable[[float], Any]) -> Any:
-        seconds = read("time")
-        return converted(make, seconds) if own is datetime.datetime else make(fixed(seconds))
-
-    def now(own: Any, tz: object = None) -> Any:
-        return at_this_time(own, lambda at: own.fromtimestamp(at, tz))
-
-    models: dict[str, Model] = {
-        "now": now,
-        "today": lambda own: at_this_time(own, own.fromtimestamp),
-        "utcnow": lambda own: at_this_time(
-            own, lambda at: own.fromtimestamp(at, datetime.timezone.utc).replace(tzinfo=None)
-        ),
-    }
-    return models.get(callee.__name__)

@@ -7,7 +7,7 @@ from typing import Any
 from ..rewriting import Kind
 from .effects import Effect, owner_and_name
 from .natures import base_in_c, replaced_within
-from .readings import earliest, fixed, is_reading
+from .readings import earliest, fixed, is_only_shown, is_reading
 
 _COMPUTES = (Effect.READS, Effect.READS_ALL, Effect.CHANGES_ALL, Effect.USES_FILES)
 _KEEP_THEIR_OPERAND: set[type] = {object, list, tuple, dict, set, deque}
@@ -16,6 +16,8 @@ _ONLY_COMPARE_OR_KEEP = {"abs", "isnan", "isinf", "isfinite", "index", "count", 
 
 def with_plain_times(kind: int, effect: int, operands: list[Any]) -> list[Any]:
     first, *rest = operands
+    if is_only_shown():
+        return operands
     if kind != Kind.CALL:
         return [first, *(_fixed_within(each) if _passes_by(first, each) else each for each in rest)]
     if first is type:

@@ -12,12 +12,22 @@ from typing import Any
 
 from ..._native import Control
 from .delays import Delays, Terms
+from .sites import is_called_from
+
+
+def is_only_shown() -> bool:
+    """Whether the caller is the standard logging, in which a time decides nothing."""
+    return is_called_from({"logging"})
 
 
 class Reading:
     _undelayed: Any
     _terms: Terms
     _delays: Delays
+
+    def __new__(cls, *arguments: Any) -> Any:
+        """Code that converts its result to the type of its input gets a plain value."""
+        return cls.__bases__[1](*arguments)
 
     def __deepcopy__(self, _: object) -> "Reading":
         return self
@@ -29,7 +39,8 @@ def reading(undelayed: Any, terms: Terms, delays: Delays) -> Any:
     if cls is None or not terms or (type(undelayed) is float and not math.isfinite(undelayed)):
         return undelayed
     value = _later(undelayed, delays.seconds(terms))
-    own = cls(value) if type(value) is float else cls(*value.__reduce_ex__(4)[1])
+    arguments = [value] if type(value) is float else value.__reduce_ex__(4)[1]
+    own: Any = value.__class__.__new__(cls, *arguments)
     own._undelayed, own._terms, own._delays = undelayed, terms, delays
     return own
 
@@ -48,7 +59,7 @@ def earliest(value: Any) -> Any:
 
 def fixed(value: Any) -> Any:
     """The plain value, which holds for the rest of the run."""
-    if _is_unknown(value):
+    if _is_unknown(value) and not is_only_shown():
         value._delays.fix(value._terms)
     return earliest(value)
 
@@ -86,6 +97,9 @@ def _compute(name: str, left: Any, right: Any) -> Any:
     terms = None
     if name in ("add", "sub") and _is_time(a) and _is_time(b):
         terms = _sum(first, 1 if name == "add" else -1, second)
+        for own, other in (left, right), (right, left):
+            if _is_unknown(own) and not is_reading(other):
+                own._delays.observer.check_plain(other)
     elif name in ("mul", "truediv") and type(b) in (int, float) and not second:
         terms = _sum({}, apply(1, b), first)
     elif name == "mul" and type(a) in (int, float) and not first:

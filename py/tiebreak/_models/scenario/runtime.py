@@ -18,6 +18,7 @@ from . import visible, words
 from .calls import Calls
 from .heap import Heap
 from .natures import held_by, large_array
+from .readings import is_reading
 from .sites import number_of, places
 from .threads import Member, Threads
 
@@ -46,7 +47,9 @@ class Runtime(Calls):
     large_array = staticmethod(large_array)
 
     def locals(self, frame: FrameType, before: list[Any] | None) -> tuple[list[Any], bool]:
-        now = [part for entry in frame.f_locals.items() for part in entry]
+        # A loop that only watches the clock is idle, though it keeps the time in a variable.
+        parts = (part for entry in frame.f_locals.items() for part in entry)
+        now = [None if is_reading(part) else part for part in parts]
         return now, before is not None and not differ(now, before)
 
     def access(self, site: Site, operands: tuple[Any, ...]) -> tuple[str, str, str | None]:
@@ -191,6 +194,9 @@ class Runtime(Calls):
             )
         )
         raise ConnectionAbortedError(name)
+
+    def _refuse_here(self, why: str) -> None:
+        self.stop(UsageError(f"{_place(sys._getframe())} {why}"))
 
     def instrument_discovered(self) -> bool:
         return self.functions.instrument_discovered()

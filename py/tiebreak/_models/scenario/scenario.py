@@ -30,7 +30,7 @@ class Scenario(BaseModel):
         function: It is called with no arguments.
         longest_delay: The most seconds for which a run may be held up. A longer timeout then
             fires only when nothing else can happen. By default any may fire, and any deadline
-            within a year may pass.
+            within 400 days may pass.
         name: Names the model in saved traces. By default, the function's name.
     """
 
@@ -70,6 +70,7 @@ class Scenario(BaseModel):
     @contextlib.contextmanager
     def _engine(self) -> Iterator[_native.Model]:
         from .runtime import Runtime
+        from .time_functions import REDIRECTED
 
         if Control.is_controlled():
             raise UsageError("a scenario cannot search another scenario")
@@ -83,6 +84,8 @@ class Scenario(BaseModel):
             runtime = Runtime(self._function, self._longest_delay, heap)
             undo.callback(runtime.functions.restore)
             undo.callback(runtime.pool.close)
+            undo.callback(_native.redirect_clocks, REDIRECTED, False)
+            _native.redirect_clocks(REDIRECTED, True)
             yield _native.scenario_model(self.name, runtime)
             self._error = runtime.error
 

@@ -9,14 +9,14 @@ from typing import Any
 from ..._native import Control
 from ..rewriting import Kind
 from ..set_order.libraries import in_order, sets_in
-from .effects import package_of
+from .effects import Effect, owner_and_name, package_of
 from .natures import replaced_within
 from .set_order import SetOrder
 from .sites import Origin, origin_of
 
 _FIRST = """iter enumerate list tuple deque sorted sum any all extend extendleft join fromkeys cycle
 islice accumulate pairwise batched groupby combinations combinations_with_replacement
-permutations"""
+permutations writelines"""
 _SECOND = "filter filterfalse takewhile dropwhile starmap reduce _count_elements"
 _LOOPED = {
     **dict.fromkeys(_FIRST.split(), slice(0, 1)),
@@ -24,7 +24,9 @@ _LOOPED = {
     **dict.fromkeys(["zip", "zip_longest", "chain", "product", "map"], slice(None)),
 }
 """The arguments that each function in C loops over."""
-_MODULES = "builtins", "itertools", "collections", "_collections", "_functools"
+_MODULES = "builtins", "itertools", "collections", "_collections", "_functools", "_operator"
+_BLIND = len, bool, sorted, set, frozenset, min, max, sum, any, all, id, type
+"""These give the same for a set in any order."""
 _TEXT = {"str", "repr", "ascii", "format", "format_map"}
 
 _ORDER_BLIND = {
@@ -56,33 +58,55 @@ def _shows_order(frame: FrameType) -> bool:
     return True
 
 
+def _left_to_c(callee: Any, effect: int, package: str, arguments: list[Any]) -> list[Any]:
+    """The sets that C code may loop over in their own order."""
+    owner, name = (callee, "update") if isinstance(callee, type) else owner_and_name(callee)
+    if name == "update" and owner and issubclass(owner, dict):
+        return [own for own in arguments if _is_set(own) and {*map(type, own)} == {tuple}]
+    if effect in (Effect.ITERATES, Effect.COPIES):
+        applies_c = any(
+            callable(own) and own not in _BLIND and not hasattr(own, "__code__")
+            for own in arguments
+        )
+        return sets_in([own for own in arguments if not callable(own)]) if applies_c else []
+    if effect not in (Effect.READS, Effect.CHANGES_ALL, Effect.USES_FILES):
+        return []
+    if package not in sys.stdlib_module_names or isinstance(callee, type):
+        return sets_in(arguments)
+    is_blind = package in _MODULES or hasattr(callee, "__code__")
+    return [] if is_blind else [*filter(_is_set, arguments)]
+
+
 class SetOperands:
     def __init__(self, order: SetOrder, frame: FrameType) -> None:
         self._order, self._is_seen = order, _shows_order(frame)
 
-    def replaced(self, kind: int, is_starred: bool, operands: list[Any]) -> list[Any]:
+    def replaced(self, kind: int, effect: int, is_starred: bool, operands: list[Any]) -> list[Any]:
         first, *rest = operands
         if kind == Kind.CALL and is_starred:
             spread = self._looped(rest[0])
             is_plain = type(spread) in (tuple, list)
-            return [first, self._arguments(first, [*spread]) if is_plain else spread, *rest[1:]]
+            return [
+                first,
+                self._arguments(first, effect, [*spread]) if is_plain else spread,
+                *rest[1:],
+            ]
         if kind == Kind.CALL:
-            return [first, *self._arguments(first, rest)]
+            return [first, *self._arguments(first, effect, rest)]
+        if kind == Kind.SET_ITEM:  # Of a slice.
+            return [self._looped(first), *rest]
         if isinstance(first, str):
             return [first, *map(self._shown, rest)]
         if kind == Kind.UPDATE:
             return [first, *map(self._looped, rest)] if type(first) in (list, deque) else operands
         return [self._shown(first) if kind == Kind.READ else self._looped(first), *rest]
 
-    def _arguments(self, callee: Any, arguments: list[Any]) -> list[Any]:
+    def _arguments(self, callee: Any, effect: int, arguments: list[Any]) -> list[Any]:
         is_pythons = getattr(callee, "__module__", None) in (None, *_MODULES)
         name = getattr(callee, "__name__", "") if is_pythons else ""
         package = package_of(callee)
         if name in _TEXT or package in ("_json", "_csv"):
             return [*map(self._shown, arguments)]
-        if package not in sys.stdlib_module_names:
-            for each in sets_in(arguments):
-                self._order.leave_to_chance(each)
         if name == "from_iterable" and type(arguments[0]) in (list, tuple, GeneratorType):
             has_sets = type(arguments[0]) is GeneratorType or any(map(_is_set, arguments[0]))
             return [map(self._looped, arguments[0])] if has_sets else arguments
@@ -93,6 +117,9 @@ class SetOperands:
             looped = slice(1, 2)  # As in `str.join(",", names)`.
         is_blind = len(arguments) == 1 and name in ("sorted", "min", "max", "any", "all")
         arguments[looped] = (self._looped(each, is_blind) for each in arguments[looped])
+        if self._is_seen:
+            for each in _left_to_c(callee, effect, package, arguments):
+                self._order.leave_to_chance(each)
         return arguments
 
     def _members(self, thing: object, ignores_strings: bool = False) -> list[Any] | None:

@@ -5,10 +5,14 @@ import enum
 import functools
 import weakref
 from collections.abc import Callable, Hashable
+from datetime import date, time, timedelta
+from decimal import Decimal
+from fractions import Fraction
+from pathlib import PurePath
 from typing import Any
+from uuid import UUID
 
 from ..._native import Control
-from .words import brief
 
 Serial = Callable[[object], int]
 """Gives an object's age in the run."""
@@ -16,6 +20,10 @@ Serial = Callable[[object], int]
 _MOST_ORDERS = 120
 """A run's strings take every order while there are no more than these. Any further ones come all
 before the others, or all after."""
+
+
+_NUMBERS = int, float, complex, Decimal, Fraction, UUID
+_KNOWN_BY_TEXT = *_NUMBERS, str, bytes, date, time, timedelta, PurePath
 
 
 def _hashes_by_address(member: object) -> bool:
@@ -36,10 +44,12 @@ def _parts(member: Any) -> list[Any] | None:
     return None
 
 
-def _varies_with_process(member: object) -> bool:
-    if isinstance(member, (str, bytes, enum.Enum)) or _hashes_by_address(member):
-        return True
-    return any(map(_varies_with_process, _parts(member) or ()))
+def varies_with_process(member: object) -> bool:
+    """Whether its hash may. Only that of a number is known not to."""
+    if (parts := _parts(member)) is not None:
+        return any(map(varies_with_process, parts))
+    is_number = issubclass(type(member), _NUMBERS)
+    return not (is_number or member is None) or isinstance(member, enum.Enum)
 
 
 def sort_key(serial: Serial, member: Any) -> Any:
@@ -52,7 +62,9 @@ def sort_key(serial: Serial, member: Any) -> Any:
         return serial(own), (), ""
     if isinstance(own, enum.Enum):
         return 0, (), f"{type(own).__name__}.{own._name_}"
-    return 0, (), repr(own) if type(own) in (str, bytes) else brief(own)
+    if own is None or isinstance(own, _KNOWN_BY_TEXT):
+        return 0, (), repr(own)
+    return serial(own), (), ""
 
 
 class SetOrder:
@@ -67,23 +79,27 @@ class SetOrder:
 
     def sorted(self, members: Any, with_strings: bool = True) -> list[Any] | None:
         """`None` if their own order is the same in every process."""
-        varies = _varies_with_process if with_strings else _hashes_by_address
+        varies = varies_with_process if with_strings else _hashes_by_address
         is_needed = len(members) > 1 and Control.quietly(any, map(varies, members))
         return Control.quietly(sorted, members, key=self._key) if is_needed else None
 
     def leave_to_chance(self, members: Any) -> None:
-        """For a set that an installed package's C code gets."""
+        """For a set that C code may loop over, where no hook can choose its order."""
         if self.sorted(members):
             self._note_sample()
+            known = set(self._ranks)
+            self._ranks += [name for name in map(self._name, members) if name not in known]
+
+    def _name(self, member: object) -> Hashable:
+        if _hashes_by_address(member):
+            return self._serial(member)
+        return Control.quietly(self._key, member)  # type: ignore[no-any-return]
 
     def chosen(self, members: list[Any]) -> list[Any]:
         """What has been chosen for a member holds for the whole run."""
         ranks, named = self._ranks, dict[Hashable, list[Any]]()
         for each in members:
-            name = (
-                self._serial(each) if _hashes_by_address(each) else Control.quietly(self._key, each)
-            )
-            named.setdefault(name, []).append(each)
+            named.setdefault(self._name(each), []).append(each)
         known = set(ranks)
         for name in (each for each in named if each not in known):
             places = [len(ranks), *(at for at, own in enumerate(ranks) if own in named)]

@@ -55,6 +55,10 @@ def calling_frame(*passed_modules: str) -> FrameType:
     return frame
 
 
+def is_called_from(packages: set[str]) -> bool:
+    return calling_frame().f_globals.get("__name__", "").partition(".")[0] in packages
+
+
 def users_frame(frame: FrameType | None) -> FrameType | None:
     """The innermost that is the user's own, or else the outermost of an installed package."""
     library = None

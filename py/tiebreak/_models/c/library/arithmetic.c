@@ -7,7 +7,11 @@ double rint(double number), round(double number), trunc(double number);
 double copysign(double size, double sign);
 
 #define INTEGER(type, prefix)                                             \
-  type prefix##abs(type number) { return number < 0 ? -number : number; } \
+  type prefix##abs(type number) {                                         \
+    if (number < 0 && __builtin_sub_overflow(0, number, &number))         \
+      __tb_misuse("takes the absolute value of the least integer");       \
+    return number;                                                        \
+  }                                                                       \
   struct prefix##division { type quotient, remainder; };                  \
   struct prefix##division prefix##div(type left, type right) {            \
     return (struct prefix##division){left / right, left % right};         \

@@ -1,0 +1,95 @@
+"""Models of the functions that read a clock, in `time`, `datetime` and `sqlite3`."""
+
+import datetime
+import functools
+import re
+import time
+from collections.abc import Callable
+from typing import Any
+
+from . import visible
+from .clock import Clock
+from .models import Model
+from .readings import converted, fixed, is_only_shown
+from .sites import calling_frame, origin_of
+
+_CLOCKS = ["time", "monotonic", "perf_counter", "process_time", "thread_time"]
+_SQL_READS_CLOCK = re.compile(r"'now'|\bcurrent_(time|date)|\b(unixepoch|julianday)\(\)", re.I)
+
+REDIRECTED: list[Any] = [datetime.datetime.now, datetime.datetime.utcnow]
+REDIRECTED += [getattr(time, name + unit) for name in _CLOCKS[:3] for unit in ("", "_ns")]
+"""For `redirect_clocks`."""
+
+
+def time_models(clock: Clock) -> dict[tuple[object, str], Model]:
+    def nanoseconds(name: str) -> Any:
+        now = clock.read(name)
+        return now * 1e9 if is_only_shown() else int(fixed(now) * 1e9)
+
+    def name_of(number: int) -> str:
+        return "time" if number == time.CLOCK_REALTIME else "monotonic"
+
+    def of_seconds(convert: Model, seconds: float | None = None, /) -> Any:
+        return convert(fixed(clock.read("time") if seconds is None else seconds))
+
+    def of_fields(convert: Model, count: int, /, *arguments: Any) -> Any:
+        now = [of_seconds(time.localtime)] if len(arguments) < count else []
+        return convert(*arguments, *now)
+
+    models: dict[str, Model] = {
+        **{name: functools.partial(clock.read, name) for name in _CLOCKS},
+        **{f"{name}_ns": functools.partial(nanoseconds, name) for name in _CLOCKS},
+        "clock_gettime": lambda number: clock.read(name_of(number)),
+        "clock_gettime_ns": lambda number: nanoseconds(name_of(number)),
+        "gmtime": functools.partial(of_seconds, time.gmtime),
+        "localtime": functools.partial(of_seconds, time.localtime),
+        "ctime": functools.partial(of_seconds, time.ctime),
+        "asctime": functools.partial(of_fields, time.asctime, 1),
+        "strftime": functools.partial(of_fields, time.strftime, 2),
+        "sleep": clock.sleep,
+    }
+    return {("time", name): model for name, model in models.items()}
+
+
+def method_model(clock: Clock, callee: Any, owner: type | None) -> Model | None:
+    """For a method in C. Its object or its class is the model's first argument."""
+    name = getattr(callee, "__name__", "")
+    if owner and owner.__module__ == "sqlite3" and name.startswith("execute"):
+        return functools.partial(_execute, clock, vars(owner)[name])
+    if not (owner and issubclass(owner, datetime.date)):
+        return None
+
+    def at_this_time(own: Any, make: Callable[[float], Any]) -> Any:
+        seconds = clock.read("time")
+        return converted(make, seconds) if own is datetime.datetime else make(fixed(seconds))
+
+    def now(own: Any, tz: object = None) -> Any:
+        return at_this_time(own, lambda at: own.fromtimestamp(at, tz))
+
+    models: dict[str, Model] = {
+        "now": now,
+        "today": lambda own: at_this_time(own, own.fromtimestamp),
+        "utcnow": lambda own: at_this_time(
+            own, lambda at: own.fromtimestamp(at, datetime.timezone.utc).replace(tzinfo=None)
+        ),
+    }
+    return models.get(name)
+
+
+def _execute(clock: Clock, method: Any, own: Any, /, *arguments: Any) -> Any:
+    if arguments and _SQL_READS_CLOCK.search(str(arguments[0])):
+        clock.note_real_time()
+    given = [
+        visible.call(list, each) if type(each) in (set, frozenset) else each for each in arguments
+    ]
+    return visible.call(method.__call__, own, *given)
+
+
+def read_for_c(clock: Clock, index: int, owner: Any, arguments: tuple[Any, ...]) -> Any:
+    """`None` for code that is no part of the run, such as a debugger."""
+    if origin_of(calling_frame().f_code.co_filename) is None:
+        return None
+    function = REDIRECTED[index]
+    if model := method_model(clock, function, owner if isinstance(owner, type) else None):
+        return fixed(model(owner, *arguments))
+    return fixed(time_models(clock)["time", function.__name__]())
