@@ -306,3 +306,8 @@ def test_the_real_clock_is_refused_beside_the_scenarios(tmp_path):
 def test_the_clocks_are_real_again_after_a_search():
     check(lambda: (time.sleep(10**6), statistics.mean([time.time(), time.time()])))
     assert abs(defaultdict(time.time)[0] - time.clock_gettime(time.CLOCK_REALTIME)) < 10**5
+
+
+def test_a_clock_that_a_test_has_replaced_is_left_alone(monkeypatch):
+    monkeypatch.setattr(time, "time", lambda: 5.0)
+    assert check(lambda: 1 / (time.time() == 5.0)).verdict == "exhausted"

@@ -236,6 +236,7 @@ impl<'m> Search<'m> {
     }
 
     /// Saves the search where it has stopped, if it has a checkpoint.
+    #[inline(never)]
     pub(super) fn save_last(&mut self) {
         if let Some(keeper) = &mut self.keeper {
             let _signals_wait = Interruption::hold_back();

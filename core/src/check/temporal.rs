@@ -15,6 +15,7 @@ use crate::temporal::{Buchi, Claim, Language, Union};
 impl Search<'_> {
     /// Takes the `end` of the trial at `index`, and makes its path one of the model. If a temporal
     /// property is violated, it returns that property's index and the run instead.
+    #[inline(never)]
     pub(super) fn conclude_liveness(
         &mut self,
         index: &mut usize,
@@ -96,6 +97,7 @@ impl Search<'_> {
 
     /// The outcome of this search if it takes only lassos. The automaton can know that a finite run is
     /// a violation for a reason that evaluating the formula does not show, as with `X (p && !p)`.
+    #[inline(never)]
     pub(super) fn with_lassos_only(&self) -> Result<Outcome, Error> {
         let outcome = self
             .again(|union| Union::new(union.claims.clone(), false))?

@@ -10,7 +10,6 @@ use std::sync::atomic::{
     Ordering::{Relaxed, Release},
 };
 
-use pyo3::exceptions::PyTypeError;
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyCFunction, PyTuple};
@@ -70,12 +69,10 @@ unsafe extern "C" fn now(owner: Raw, values: *const Raw, count: isize, names: Ra
     }
 }
 
-/// `functions` are `datetime.now`, and then those that take no argument.
+/// `functions` are `datetime.now`, and then those that take no argument. One that a test has
+/// replaced is left alone.
 #[pyfunction]
-pub fn redirect_clocks(
-    functions: [Bound<'_, PyCFunction>; FUNCTIONS],
-    is_on: bool,
-) -> PyResult<()> {
+pub fn redirect_clocks(functions: [Bound<'_, PyAny>; FUNCTIONS], is_on: bool) {
     let replacements = [
         now as *mut (),
         without_arguments::<1> as _,
@@ -86,7 +83,9 @@ pub fn redirect_clocks(
         without_arguments::<6> as _,
         without_arguments::<7> as _,
     ];
-    for (index, function) in functions.iter().enumerate() {
+    for (index, function) in
+        functions.iter().enumerate().filter(|own| own.1.is_instance_of::<PyCFunction>())
+    {
         // SAFETY: a built-in function's first field points to its static, writable entry, which
         // starts with a name and then the code. The flags confirm the signature.
         unsafe {
@@ -98,7 +97,7 @@ pub fn redirect_clocks(
                     ffi::METH_NOARGS
                 }
             {
-                return Err(PyTypeError::new_err(format!("{function} is not Python's own")));
+                continue;
             }
             let entry = *function.as_ptr().add(1).cast::<*mut ffi::PyMethodDef>();
             let code = AtomicPtr::<()>::from_ptr((&raw mut (*entry).ml_meth).cast());
@@ -112,5 +111,4 @@ pub fn redirect_clocks(
             }
         }
     }
-    Ok(())
 }

@@ -70,7 +70,7 @@ class Scenario(BaseModel):
     @contextlib.contextmanager
     def _engine(self) -> Iterator[_native.Model]:
         from .runtime import Runtime
-        from .time_functions import REDIRECTED
+        from .time_functions import clock_functions
 
         if Control.is_controlled():
             raise UsageError("a scenario cannot search another scenario")
@@ -84,8 +84,9 @@ class Scenario(BaseModel):
             runtime = Runtime(self._function, self._longest_delay, heap)
             undo.callback(runtime.functions.restore)
             undo.callback(runtime.pool.close)
-            undo.callback(_native.redirect_clocks, REDIRECTED, False)
-            _native.redirect_clocks(REDIRECTED, True)
+            clocks = clock_functions()
+            undo.callback(_native.redirect_clocks, clocks, False)
+            _native.redirect_clocks(clocks, True)
             yield _native.scenario_model(self.name, runtime)
             self._error = runtime.error
 

@@ -16,9 +16,12 @@ from .sites import calling_frame, origin_of
 _CLOCKS = ["time", "monotonic", "perf_counter", "process_time", "thread_time"]
 _SQL_READS_CLOCK = re.compile(r"'now'|\bcurrent_(time|date)|\b(unixepoch|julianday)\(\)", re.I)
 
-REDIRECTED: list[Any] = [datetime.datetime.now, datetime.datetime.utcnow]
-REDIRECTED += [getattr(time, name + unit) for name in _CLOCKS[:3] for unit in ("", "_ns")]
-"""For `redirect_clocks`."""
+_REDIRECTED = [name + unit for name in _CLOCKS[:3] for unit in ("", "_ns")]
+
+
+def clock_functions() -> list[Any]:
+    """For `redirect_clocks`."""
+    return [datetime.datetime.now, datetime.datetime.utcnow, *map(vars(time).get, _REDIRECTED)]
 
 
 def time_models(clock: Clock) -> dict[tuple[object, str], Model]:
@@ -56,9 +59,10 @@ def method_model(clock: Clock, callee: Any, owner: type | None) -> Model | None:
     name = getattr(callee, "__name__", "")
     if owner and owner.__module__ == "sqlite3" and name.startswith("execute"):
         return functools.partial(_execute, clock, vars(owner)[name])
-    if not (owner and issubclass(owner, datetime.date)):
-        return None
+    return _date_models(clock).get(name) if owner and issubclass(owner, datetime.date) else None
 
+
+def _date_models(clock: Clock) -> dict[str, Model]:
     def at_this_time(own: Any, make: Callable[[float], Any]) -> Any:
         seconds = clock.read("time")
         return converted(make, seconds) if own is datetime.datetime else make(fixed(seconds))
@@ -66,14 +70,13 @@ def method_model(clock: Clock, callee: Any, owner: type | None) -> Model | None:
     def now(own: Any, tz: object = None) -> Any:
         return at_this_time(own, lambda at: own.fromtimestamp(at, tz))
 
-    models: dict[str, Model] = {
+    return {
         "now": now,
         "today": lambda own: at_this_time(own, own.fromtimestamp),
         "utcnow": lambda own: at_this_time(
             own, lambda at: own.fromtimestamp(at, datetime.timezone.utc).replace(tzinfo=None)
         ),
     }
-    return models.get(name)
 
 
 def _execute(clock: Clock, method: Any, own: Any, /, *arguments: Any) -> Any:
@@ -89,7 +92,7 @@ def read_for_c(clock: Clock, index: int, owner: Any, arguments: tuple[Any, ...])
     """`None` for code that is no part of the run, such as a debugger."""
     if origin_of(calling_frame().f_code.co_filename) is None:
         return None
-    function = REDIRECTED[index]
-    if model := method_model(clock, function, owner if isinstance(owner, type) else None):
-        return fixed(model(owner, *arguments))
-    return fixed(time_models(clock)["time", function.__name__]())
+    name = ["now", "utcnow", *_REDIRECTED][index]
+    if isinstance(owner, type):
+        return fixed(_date_models(clock)[name](owner, *arguments))
+    return fixed(time_models(clock)["time", name]())
