@@ -20,6 +20,7 @@ mod objects;
 mod operands;
 mod policy;
 mod pool;
+mod progress;
 mod reach;
 mod record;
 mod runner;

@@ -25,19 +25,11 @@ _LOOPED = {
 }
 """The arguments that each function in C loops over."""
 _MODULES = "builtins", "itertools", "collections", "_collections", "_functools", "_operator"
-_BLIND = len, bool, sorted, set, frozenset, min, max, sum, any, all, id, type
+_BLIND_FUNCTIONS = len, bool, sorted, set, frozenset, min, max, sum, any, all, id, type
 """These give the same for a set in any order."""
 _TEXT = {"str", "repr", "ascii", "format", "format_map"}
 
-_ORDER_BLIND = {
-    "asyncio",
-    "concurrent",
-    "threading",
-    "unittest",
-    "dataclasses",
-    "_pytest",
-    "pluggy",
-}
+_BLIND_PACKAGES = "asyncio concurrent threading unittest dataclasses _pytest pluggy"
 """These give the same result in any order, apart from the functions below."""
 _PASS_ORDER_ON = {"as_completed", "map"}
 
@@ -50,7 +42,7 @@ def _shows_order(frame: FrameType) -> bool:
     """The rest of the standard library works for whoever has called it."""
     own: FrameType | None = frame
     while own:
-        if own.f_globals.get("__name__", "").partition(".")[0] in _ORDER_BLIND:
+        if own.f_globals.get("__name__", "").partition(".")[0] in _BLIND_PACKAGES.split():
             return any(each and each.f_code.co_name in _PASS_ORDER_ON for each in (own, own.f_back))
         if origin_of(own.f_code.co_filename) in (Origin.USER, Origin.LIBRARY):
             break
@@ -65,7 +57,7 @@ def _left_to_c(callee: Any, effect: int, package: str, arguments: list[Any]) -> 
         return [own for own in arguments if _is_set(own) and {*map(type, own)} == {tuple}]
     if effect in (Effect.ITERATES, Effect.COPIES):
         applies_c = any(
-            callable(own) and own not in _BLIND and not hasattr(own, "__code__")
+            callable(own) and own not in _BLIND_FUNCTIONS and not hasattr(own, "__code__")
             for own in arguments
         )
         return sets_in([own for own in arguments if not callable(own)]) if applies_c else []
