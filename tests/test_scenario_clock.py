@@ -19,6 +19,7 @@ from collections import defaultdict
 from datetime import date, datetime, timedelta, timezone
 
 import cachetools
+import numpy as np
 import pytest
 
 import tiebreak as tb
@@ -298,7 +299,7 @@ def test_the_real_clock_is_refused_beside_the_scenarios(tmp_path):
         time.sleep(2)
         base.execute("select datetime('now')")
 
-    for scenario in by_file, by_database:
+    for scenario in by_file, by_database, lambda: (time.sleep(2), np.datetime64("now")):
         with pytest.raises(tb.ModelError, match="mixes the scenario's clock with the real one"):
             check(scenario)
 
@@ -311,3 +312,37 @@ def test_the_clocks_are_real_again_after_a_search():
 def test_a_clock_that_a_test_has_replaced_is_left_alone(monkeypatch):
     monkeypatch.setattr(time, "time", lambda: 5.0)
     assert check(lambda: 1 / (time.time() == 5.0)).verdict == "exhausted"
+
+
+def test_a_wait_takes_no_time_of_the_processor():
+    def scenario():
+        start = time.process_time()
+        time.sleep(1)
+        assert time.process_time() - start < 0.5
+
+    assert check(scenario).reason == "sampled_inputs"
+
+
+def test_a_loop_that_waits_for_a_field_of_the_time_is_not_endless():
+    def scenario():
+        minute = datetime.now().minute
+        while datetime.now().minute == minute:
+            time.sleep(0.01)
+
+    assert check(scenario, longest_delay=0).verdict == "exhausted"
+
+
+def test_a_heartbeat_may_keep_the_time():
+    def scenario():
+        status = {}
+
+        def beat():
+            while True:
+                time.sleep(1)
+                status["seen"] = time.time()
+
+        threading.Thread(target=beat, daemon=True).start()
+        beside(lambda: status.update(done=True), lambda: None)
+        assert status["done"]
+
+    assert tb.check(tb.Scenario(scenario), strategy="dfs").reason == "program_limit"

@@ -7,6 +7,7 @@ import heapq
 import io
 import itertools
 import json
+import operator
 import os
 import random
 import secrets
@@ -69,6 +70,11 @@ def assigned(members):
     return items
 
 
+def merged(pairs):
+    table = {}
+    table |= pairs
+
+
 def written(members):
     file = io.StringIO()
     file.writelines(members)
@@ -108,6 +114,9 @@ def mapped_in_a_pool(members):
         ),
         lambda s: [each for each in s],  # noqa: C416
         lambda s: "".join(s),
+        lambda s: functools.partial(sorted, s)(key=len),
+        lambda s: [min(each) for each in sorted({frozenset(each) for each in "abc"})],
+        lambda s: operator.iadd([], s),
         lambda s: [each.name for each in {PurePath(each) for each in "abc"}],
         lambda s: [each.text for each in {Hashed(each) for each in "abc"}],
         lambda s: [" abc"[each.day] for each in {date(2000, 1, day) for day in (1, 2, 3)}],
@@ -166,7 +175,13 @@ def test_a_set_that_an_extension_gets_rules_out_a_proof():
 
 @pytest.mark.parametrize(
     "use",
-    [lambda: hash("a") % 2, lambda: dict({("a", 1), ("b", 2)}), lambda: [*map(list, [{"a", "b"}])]],
+    [
+        lambda: hash("a") % 2,
+        lambda: str(ValueError({"a", "b"})),
+        lambda: merged({("a", 1), ("b", 2)}),
+        lambda: dict({("a", 1), ("b", 2)}),
+        lambda: [*map(list, [{"a", "b"}])],
+    ],
 )
 def test_so_does_any_other_use_of_a_hash(use):
     assert check(use).reason == "sampled_inputs"

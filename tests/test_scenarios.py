@@ -9,6 +9,7 @@ import queue
 import random
 import signal
 import socket
+import sqlite3
 import sys
 import threading
 import time
@@ -231,12 +232,19 @@ def test_nor_is_one_that_uses_something_up(tmp_path):
         while head.next:
             head = head.next
 
+    def purge():
+        base = sqlite3.connect(":memory:")
+        base.execute("create table jobs(number)")
+        base.executemany("insert into jobs values(0)", [()] * 300)
+        while base.execute("delete from jobs where rowid = (select min(rowid) from jobs)").rowcount:
+            pass
+
     def rotate():
         ring = collections.deque([0] * 300 + [1])
         while not ring[0]:
             ring.rotate(-1)
 
-    assert [check(each).verdict for each in (read, drain, walk, rotate)] == ["exhausted"] * 4
+    assert {check(each).verdict for each in (read, drain, walk, purge, rotate)} == {"exhausted"}
 
 
 def test_a_livelock_replays():

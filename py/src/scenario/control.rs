@@ -197,13 +197,18 @@ impl Control {
         })
     }
 
-    /// A loop that comes to a new value here is not stale.
+    /// A loop that comes to a new value here is not stale. With no value, it is taken to be new.
     #[staticmethod]
-    fn note_value(value: u32) -> PyResult<Option<()>> {
+    fn note_value(value: Option<u32>) -> PyResult<Option<()>> {
         controlled(|run| {
             let state = &mut run.state.lock();
             let site = state.seat().site;
-            state.staleness.test(u64::from(site) << 32 | u64::from(value));
+            match value {
+                Some(value) => state.staleness.test(u64::from(site) << 32 | u64::from(value)),
+                // Daemons would otherwise keep the run going for ever.
+                None if state.execution.me().is_daemon => {}
+                None => state.staleness.progress(),
+            }
             Ok(())
         })
     }

@@ -101,7 +101,7 @@ impl Staleness {
 
     /// Code that cleans up may have loops, but one that swallows every exception would never end.
     pub fn unwinds_too_long(&mut self, is_patient: bool) -> bool {
-        self.unwinding_turns += if is_patient { 1 } else { 1000 };
+        self.unwinding_turns += if is_patient { 10 } else { 1000 };
         self.unwinding_turns > 1_000_000
     }
 

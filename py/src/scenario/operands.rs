@@ -1,6 +1,7 @@
 //! Tells the instructions whose operands could differ in another real run: sets, whose order the
 //! run then chooses, and times that were read from the clock.
 
+use pyo3::exceptions::PyBaseException;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PySlice, PyString, PyTuple};
@@ -12,7 +13,7 @@ use crate::hook::is_set;
 
 const DEEPEST: u32 = 8;
 
-/// The value and all that it holds in tuples, lists and dicts.
+/// The value and all that it holds in tuples, lists, dicts and exceptions.
 fn parts<'py>(value: &Object<'py>, depth: u32) -> Vec<Object<'py>> {
     let (mut parts, mut start) = (vec![value.clone()], 0);
     for _ in 0..depth {
@@ -21,7 +22,8 @@ fn parts<'py>(value: &Object<'py>, depth: u32) -> Vec<Object<'py>> {
             if parts.len() < MAX_REACHED
                 && (own.is_exact_instance_of::<PyTuple>()
                     || own.is_exact_instance_of::<PyList>()
-                    || own.is_exact_instance_of::<PyDict>())
+                    || own.is_exact_instance_of::<PyDict>()
+                    || own.is_instance_of::<PyBaseException>())
             {
                 parts.extend(referents(own, MAX_REACHED));
             }

@@ -81,8 +81,8 @@ impl Run {
         for value in used {
             let mut reach = Reach::new(self, state, py);
             let seen = match reach.nature(value)? {
-                // There is no telling whether an array's contents are new.
-                Nature::Buffer => vec![turns],
+                // There is no telling whether what C code keeps is new.
+                Nature::Buffer | Nature::Opaque => vec![turns],
                 Nature::Tuple | Nature::List | Nature::Container if site.kind != Kind::Test => {
                     referents(value, MAX_REACHED)
                         .iter()

@@ -4,6 +4,8 @@
 //! next shows as another way through the code. So a run that reaches new code is repeated, and the
 //! first schedule is run again before any verdict.
 
+use std::sync::Arc;
+
 use tiebreak::internal::{Allowance, Random, RunRequest};
 use tiebreak::{CallbackResult, Error, Reason};
 
@@ -43,6 +45,8 @@ pub struct Search {
     divergences: u32,
     /// The way of the schedule that preempts no thread.
     usual_way: Option<Way>,
+    /// The switch points that it had. A run that must be fair takes turns at each.
+    usual_points: Arc<Vec<bool>>,
     /// Where an installed package has behaved differently the second time. That spoils only a
     /// proof.
     library_leak: Option<u32>,
@@ -98,6 +102,7 @@ impl Search {
             gap,
             divergences,
             usual_way,
+            usual_points: Arc::default(),
             library_leak,
             length,
             is_checked,
@@ -147,8 +152,11 @@ impl Search {
     }
 
     fn repeat_usual(&mut self, runner: &mut Runner, allowance: &mut Allowance) -> CallbackResult {
+        let points = std::mem::replace(&mut runner.points, self.usual_points.clone());
         let again =
-            runner.run(following(Schedule::default()), (Recorder::default(), false), allowance)?;
+            runner.run(following(Schedule::default()), (Recorder::default(), false), allowance);
+        runner.points = points;
+        let again = again?;
         let usual = self.usual_way.take().unwrap_or_else(|| again.recorder.way.clone());
         self.compare(runner, [&usual, &again.recorder.way])?;
         self.usual_way = Some(again.recorder.way);
@@ -200,7 +208,10 @@ impl Search {
         allowance: &mut Allowance,
     ) -> CallbackResult<Verdict> {
         let policy = match self.usual_way.is_some().then(|| self.next_member()) {
-            None => following(Schedule::default()),
+            None => {
+                self.usual_points = runner.points.clone();
+                following(Schedule::default())
+            }
             Some(Some(rule)) => Policy::Random(Sampler::new(rule, self.length, &mut self.random)),
             Some(None) => Policy::Systematic(std::mem::take(&mut self.dpor)),
         };

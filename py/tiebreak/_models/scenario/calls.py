@@ -35,7 +35,7 @@ from .set_operands import SetOperands
 from .set_order import SetOrder, varies_with_process
 from .sites import Origin, calling_frame, origin_of
 from .threads import Threads
-from .time_functions import method_model, read_for_c, time_models
+from .time_functions import make_datetime64, method_model, read_for_c, time_models
 
 _ITERATED_IN_C = (
     Nature.LIST,
@@ -254,6 +254,8 @@ class Calls(abc.ABC):
             return Effect.NONE, models.quiet(cls)
         if cls.__module__.startswith("asyncio.") and cls.__name__.endswith("EventLoop"):
             return Effect.NONE, self._new_loop
+        if (cls.__module__, cls.__name__) == ("numpy", "datetime64"):
+            return Effect.NONE, functools.partial(make_datetime64, self._clock, cls)
         if self._is_confined and not stays_in_memory(cls):
             return Effect.NONE, self._stay_in_memory
         self.functions.instrument_class(cls)

@@ -56,6 +56,7 @@ class Clock:
         """Of each thread, since it last slept."""
         self._moments = defaultdict[int, list[tuple[int, int]]](list)
         """Those of each thread, with the number of events that it had had."""
+        self._processor_reads = 0
         self._delays.is_over = True
         self._delays = Delays(self.longest_delay, self)
 
@@ -110,11 +111,18 @@ class Clock:
         moment = self._pass(seconds, self._known(is_read=True))
         return reading(start + self._delays.undelayed(moment), {moment: 1.0}, self._delays)
 
+    def processor_time(self) -> float:
+        """It grows ever faster, so that a loop which watches it ends."""
+        self._note("reads the processor's time, of which only one course was tried")
+        self._processor_reads += 1
+        return TICK * self._processor_reads**3
+
     def _note(self, what: str) -> None:
         self._note_sample(f"{source_of(line_of(sys._getframe()))} {what}")
 
     def note_exact_use(self) -> None:
         self._has_given_plain_time = True
+        Control.note_value(None)
         if self.longest_delay:
             self._note(
                 "uses the exact value of a time, and only some were tried: with longest_delay=0, "
@@ -131,14 +139,14 @@ class Clock:
 
     def note_real_time(self) -> None:
         """Code that cannot be redirected reads the real clock."""
-        self._note("has a database read the real clock, which the search cannot vary")
+        self._note("reads the real clock, which the search cannot vary")
         if self._delays.earliest(self._known()) > 0.5:
             self._refuse_real_time()
 
     def _refuse_real_time(self) -> None:
         self._refuse(
-            "mixes the scenario's clock with the real one, as a file or a database has it. Give "
-            "that its times from time.time(), or replace it with a fake"
+            "mixes the scenario's clock with the real one, as a file, a database or numpy has it. "
+            "Give that its times from time.time(), or replace it with a fake"
         )
 
     def sleep(self, seconds: Any, /) -> None:

@@ -11,13 +11,13 @@ from ..rewriting import Kind
 from ..set_order.libraries import in_order, sets_in
 from .effects import Effect, owner_and_name, package_of
 from .natures import replaced_within
-from .set_order import SetOrder
+from .set_order import SetOrder, has_total_order
 from .sites import Origin, origin_of
 
 _FIRST = """iter enumerate list tuple deque sorted sum any all extend extendleft join fromkeys cycle
 islice accumulate pairwise batched groupby combinations combinations_with_replacement
 permutations writelines"""
-_SECOND = "filter filterfalse takewhile dropwhile starmap reduce _count_elements"
+_SECOND = "filter filterfalse takewhile dropwhile starmap reduce _count_elements iadd iconcat"
 _LOOPED = {
     **dict.fromkeys(_FIRST.split(), slice(0, 1)),
     **dict.fromkeys(_SECOND.split(), slice(1, 2)),
@@ -80,20 +80,24 @@ class SetOperands:
             is_plain = type(spread) in (tuple, list)
             return [
                 first,
-                self._arguments(first, effect, [*spread]) if is_plain else spread,
+                self._arguments(first, effect, [*spread], any(rest[1:])) if is_plain else spread,
                 *rest[1:],
             ]
         if kind == Kind.CALL:
-            return [first, *self._arguments(first, effect, rest)]
+            return [first, *self._arguments(first, effect, rest, False)]
         if kind == Kind.SET_ITEM:  # Of a slice.
             return [self._looped(first), *rest]
         if isinstance(first, str):
             return [first, *map(self._shown, rest)]
+        if kind == Kind.UPDATE and isinstance(first, dict):
+            self._order.leave_to_chance(rest[0])
         if kind == Kind.UPDATE:
             return [first, *map(self._looped, rest)] if type(first) in (list, deque) else operands
         return [self._shown(first) if kind == Kind.READ else self._looped(first), *rest]
 
-    def _arguments(self, callee: Any, effect: int, arguments: list[Any]) -> list[Any]:
+    def _arguments(
+        self, callee: Any, effect: int, arguments: list[Any], has_keywords: bool
+    ) -> list[Any]:
         is_pythons = getattr(callee, "__module__", None) in (None, *_MODULES)
         name = getattr(callee, "__name__", "") if is_pythons else ""
         package = package_of(callee)
@@ -107,7 +111,10 @@ class SetOperands:
         looped = slice(0, 1) if is_extreme else _LOOPED.get(name, slice(0))
         if type(callee) is MethodDescriptorType and looped.stop == 1:
             looped = slice(1, 2)  # As in `str.join(",", names)`.
-        is_blind = len(arguments) == 1 and name in ("sorted", "min", "max", "any", "all")
+        is_alone = len(arguments) == 1 and not has_keywords and _is_set(arguments[0])
+        is_blind = is_alone and name in ("any", "all")
+        if is_alone and name in ("sorted", "min", "max"):
+            is_blind = Control.quietly(all, map(has_total_order, arguments[0]))
         arguments[looped] = (self._looped(each, is_blind) for each in arguments[looped])
         if self._is_seen:
             for each in _left_to_c(callee, effect, package, arguments):
@@ -129,5 +136,8 @@ class SetOperands:
         return replaced_within(thing, self._in_order, in_place=False)
 
     def _in_order(self, thing: object) -> object:
+        if issubclass(type(thing), BaseException) and self._is_seen:
+            for each in sets_in(thing.args):  # type: ignore[attr-defined]
+                self._order.leave_to_chance(each)
         members = self._members(thing)
         return Control.quietly(in_order, type(thing), members) if members else thing

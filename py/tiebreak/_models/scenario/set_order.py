@@ -52,6 +52,13 @@ def varies_with_process(member: object) -> bool:
     return not (is_number or member is None) or isinstance(member, enum.Enum)
 
 
+def has_total_order(member: object) -> bool:
+    """Whether sorting such members is known to give one result, whatever their order was."""
+    if (parts := _parts(member)) is not None:
+        return not isinstance(member, frozenset) and all(map(has_total_order, parts))
+    return isinstance(member, (*_KNOWN_BY_TEXT, enum.Enum))
+
+
 def sort_key(serial: Serial, member: Any) -> Any:
     """Sorts members in the same way in every process."""
     own = member() if type(member) is weakref.ref else member

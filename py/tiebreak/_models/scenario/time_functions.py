@@ -1,4 +1,4 @@
-"""Models of the functions that read a clock, in `time`, `datetime` and `sqlite3`."""
+"""Models of the functions that read a clock, in `time`, `datetime`, `sqlite3` and numpy."""
 
 import datetime
 import functools
@@ -7,16 +7,18 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from ..._native import Control
 from . import visible
 from .clock import Clock
 from .models import Model
 from .readings import converted, fixed, is_only_shown
 from .sites import calling_frame, origin_of
 
-_CLOCKS = ["time", "monotonic", "perf_counter", "process_time", "thread_time"]
+_CLOCKS = ["time", "monotonic", "perf_counter"]
+_PROCESSOR_CLOCKS = ["process_time", "thread_time"]
 _SQL_READS_CLOCK = re.compile(r"'now'|\bcurrent_(time|date)|\b(unixepoch|julianday)\(\)", re.I)
 
-_REDIRECTED = [name + unit for name in _CLOCKS[:3] for unit in ("", "_ns")]
+_REDIRECTED = [name + unit for name in _CLOCKS for unit in ("", "_ns")]
 
 
 def clock_functions() -> list[Any]:
@@ -42,6 +44,8 @@ def time_models(clock: Clock) -> dict[tuple[object, str], Model]:
     models: dict[str, Model] = {
         **{name: functools.partial(clock.read, name) for name in _CLOCKS},
         **{f"{name}_ns": functools.partial(nanoseconds, name) for name in _CLOCKS},
+        **dict.fromkeys(_PROCESSOR_CLOCKS, clock.processor_time),
+        **{f"{name}_ns": lambda: int(clock.processor_time() * 1e9) for name in _PROCESSOR_CLOCKS},
         "clock_gettime": lambda number: clock.read(name_of(number)),
         "clock_gettime_ns": lambda number: nanoseconds(name_of(number)),
         "gmtime": functools.partial(of_seconds, time.gmtime),
@@ -80,12 +84,19 @@ def _date_models(clock: Clock) -> dict[str, Model]:
 
 
 def _execute(clock: Clock, method: Any, own: Any, /, *arguments: Any) -> Any:
+    Control.note_value(None)
     if arguments and _SQL_READS_CLOCK.search(str(arguments[0])):
         clock.note_real_time()
     given = [
         visible.call(list, each) if type(each) in (set, frozenset) else each for each in arguments
     ]
     return visible.call(method.__call__, own, *given)
+
+
+def make_datetime64(clock: Clock, cls: type, /, *arguments: Any) -> Any:
+    if arguments and isinstance(arguments[0], str) and arguments[0].lower() in ("now", "today"):
+        clock.note_real_time()
+    return cls(*map(fixed, arguments))
 
 
 def read_for_c(clock: Clock, index: int, owner: Any, arguments: tuple[Any, ...]) -> Any:
