@@ -247,6 +247,24 @@ def test_nor_is_one_that_uses_something_up(tmp_path):
     assert {check(each).verdict for each in (read, drain, walk, purge, rotate)} == {"exhausted"}
 
 
+@pytest.mark.parametrize("stamp", [int, object])
+def test_a_heartbeat_hides_no_deadlock(stamp):
+    def scenario():
+        status, lock = {"seen": 0}, threading.Lock()
+
+        def beat():
+            while True:
+                time.sleep(1)
+                status["seen"] = stamp()
+
+        threading.Thread(target=beat, daemon=True).start()
+        with lock, lock:
+            pass
+
+    result = check(scenario)
+    assert result.property == tb.replay(tb.Scenario(scenario), result.trace).property == "deadlock"
+
+
 def test_a_livelock_replays():
     def poll():
         flags = {"go": False}

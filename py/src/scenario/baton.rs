@@ -171,7 +171,7 @@ impl State {
         let next = (!is_long).then(|| self.execution.decide()).flatten();
         if next.is_none() {
             let Execution { threads, .. } = &self.execution;
-            self.end(match threads.iter().position(|own| own.spin.is_some()) {
+            self.end(match threads.iter().position(|own| own.spin.is_some() && !own.is_daemon) {
                 _ if is_long => Ending::Abandoned,
                 _ if self.execution.has_only_daemons() => Ending::Passed,
                 spinner => Ending::Stuck(spinner.map(|at| at as u32)),

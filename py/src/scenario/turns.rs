@@ -159,7 +159,12 @@ impl Run {
         if state.execution.has_only_daemons() && stale > STALE_AND_UNFAIR {
             return Err(state.end(Ending::Passed));
         } else if stale >= STALE_FOR_EVER && state.execution.has_been_fair_since(halfway) {
-            return Err(state.end(Ending::Stale(me)));
+            let is_deadlocked = state.execution.have_only_daemons_moved_since(halfway);
+            return Err(state.end(if is_deadlocked {
+                Ending::Stuck(None)
+            } else {
+                Ending::Stale(me)
+            }));
         } else if stale % (STALE_FOR_EVER / 2) == 0 {
             state.staleness.halfway = state.execution.steps.len();
         }
