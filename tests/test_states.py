@@ -10,6 +10,7 @@ import pickle
 import random
 import runpy
 import struct
+import sys
 import uuid
 import zoneinfo
 from collections import Counter, OrderedDict, defaultdict, deque, namedtuple
@@ -513,7 +514,8 @@ for wrap, levels in [
 """
 
 
-@pytest.mark.parametrize("kib", [64, 256])
+# From 3.14 on, Python keeps a margin of its own, and raises RecursionError within it.
+@pytest.mark.parametrize("kib", [64 if sys.version_info < (3, 14) else 128, 256])
 def test_a_deep_state_needs_no_deep_stack(kib):
     assert python(ON_A_SMALL_STACK % kib).stdout.split() == ["found"] * 7
 

@@ -32,7 +32,7 @@ def time_models(clock: Clock) -> dict[tuple[object, str], Model]:
         return now * 1e9 if is_only_shown() else int(fixed(now) * 1e9)
 
     def name_of(number: int) -> str:
-        return "time" if number == time.CLOCK_REALTIME else "monotonic"
+        return "time" if number == vars(time)["CLOCK_REALTIME"] else "monotonic"
 
     def of_seconds(convert: Model, seconds: float | None = None, /) -> Any:
         return convert(fixed(clock.read("time") if seconds is None else seconds))
