@@ -53,6 +53,7 @@ __all__ = [
     "outcome_text",
     "printable",
     "read_text",
+    "redirect_clocks",
     "replay",
     "replay_path",
     "require",
