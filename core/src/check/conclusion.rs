@@ -131,7 +131,8 @@ impl<'m> Search<'m> {
         (caller, stats, pool)
     }
 
-    /// The outcome, and the sizes of the levels if they were counted.
+    /// The outcome, and the sizes of the levels if they were counted. Its larger steps are not
+    /// inlined, so that their frames do not add up on a small stack.
     pub(super) fn conclude(mut self) -> Result<(Outcome, Vec<u64>), Error> {
         self.save_last();
         self.trials.iter_mut().for_each(|trial| trial.settle(self.model));

@@ -15,7 +15,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use crossbeam::utils::{Backoff, CachePadded};
 
-use super::interface::WINDOW;
+use super::interface::{WINDOW, Window};
 use super::open::Filter;
 use crate::base::{
     Account, Lease, Reason, Region, prefetch, read_plain, scramble, seeded_hash_of, write_plain,
@@ -86,7 +86,7 @@ impl Bits {
     }
 
     pub fn filter(self: &Arc<Self>, worker: usize) -> Bitstate {
-        Bitstate { bits: self.clone(), worker, hashes: [0; WINDOW] }
+        Bitstate { bits: self.clone(), worker, hashes: Box::new([0; WINDOW]) }
     }
 
     /// How many states are expected to have been taken for ones that were seen.
@@ -133,7 +133,7 @@ impl Bits {
 pub(super) struct Bitstate {
     bits: Arc<Bits>,
     worker: usize,
-    hashes: [u64; WINDOW],
+    hashes: Window<u64>,
 }
 
 impl Bitstate {
@@ -185,7 +185,7 @@ impl Filter for Bitstate {
         positions: &mut Range<usize>,
         fresh: &mut Vec<usize>,
     ) -> Result<(), Reason> {
-        for (position, hash) in positions.clone().zip(&mut self.hashes) {
+        for (position, hash) in positions.clone().zip(self.hashes.iter_mut()) {
             *hash = seeded_hash_of(self.bits.seed, batch.state(position));
             prefetch(self.bits.line(*hash));
         }

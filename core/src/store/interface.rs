@@ -14,6 +14,10 @@ pub(super) const NO_STATE: StateId = StateId::MAX;
 /// their cache lines fit the first-level cache.
 pub(crate) const WINDOW: usize = 256;
 
+/// An entry for each state of a window. It is on the heap, since a store is made on the caller's
+/// stack, which may be small.
+pub(crate) type Window<T> = Box<[T; WINDOW]>;
+
 /// The visited set, which answers "have I seen this?".
 pub(crate) trait Visited {
     /// Inserts the states of a batch, in order. After an error, `inserted` covers the states before

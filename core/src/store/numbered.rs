@@ -10,7 +10,7 @@ use std::sync::Arc;
 use super::arena::Arena;
 use super::buckets::{Buckets, Glance, View, tag_of};
 use super::ids::{Block, Ids};
-use super::interface::{InsertResult, NO_STATE, StateId, States, Store, Visited, WINDOW};
+use super::interface::{InsertResult, NO_STATE, StateId, States, Store, Visited, WINDOW, Window};
 use super::refill::Entries;
 use super::slots::{Candidate, Entry};
 use super::table::{FIRST_CAPACITY, Obstacle, Pass, Table, TableHandle};
@@ -56,7 +56,12 @@ impl Numbering {
         // table then passes to the others.
         let (table, records) = unsafe { (self.table.handle(worker, stop), self.ids.records()) };
         let keeper = Keeper { arena: arena(records), block: self.ids.block(worker) };
-        Numbered { table, keeper, hashes: [0; WINDOW], guesses: [NO_STATE; WINDOW] }
+        Numbered {
+            table,
+            keeper,
+            hashes: Box::new([0; WINDOW]),
+            guesses: Box::new([NO_STATE; WINDOW]),
+        }
     }
 }
 
@@ -64,8 +69,8 @@ pub(super) struct Numbered<A> {
     table: TableHandle,
     keeper: Keeper<A>,
     /// For each state in flight, its hash, and the stored state that most likely equals it.
-    hashes: [u64; WINDOW],
-    guesses: [StateId; WINDOW],
+    hashes: Window<u64>,
+    guesses: Window<StateId>,
 }
 
 /// The side of the store that the table's entries stand for.

@@ -10,7 +10,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::buckets::{Buckets, Glance, Shape, View, tag_of};
-use super::interface::WINDOW;
+use super::interface::{WINDOW, Window};
 use super::open::Filter;
 use super::refill::Entries;
 use super::slots::{Bucket, Candidate, Entry, PUBLISHED};
@@ -227,7 +227,7 @@ pub(super) struct Set<K> {
     keys: K,
     recent: Recent,
     /// The keys that may be new, with their positions.
-    window: [(Key, usize); WINDOW],
+    window: Window<(Key, usize)>,
 }
 
 /// The table for keys of this many bits.
@@ -246,7 +246,7 @@ impl<K: Keys> Set<K> {
     pub unsafe fn new(table: &Arc<Table>, keys: K, worker: usize, stop: &StopToken) -> Self {
         // SAFETY: the caller's promise.
         let table = unsafe { table.handle(worker, stop) };
-        Self { table, keys, recent: Recent::new(), window: [Default::default(); WINDOW] }
+        Self { table, keys, recent: Recent::new(), window: Box::new([Default::default(); WINDOW]) }
     }
 }
 
