@@ -260,6 +260,16 @@ def test_a_busy_wait_ends(longest):
     assert check(scenario, longest_delay=longest).verdict == "exhausted"
 
 
+def test_a_loop_that_steps_through_times_is_not_idle():
+    def scenario():
+        at = time.time()
+        end = at + 5
+        while at < end:
+            at += 1
+
+    assert check(scenario).verdict == "exhausted"
+
+
 def test_many_readings_do_not_move_the_clock():
     def scenario():
         times = [time.time() for _ in range(100)]

@@ -67,7 +67,11 @@ impl Run {
                 .call_method1(
                     py,
                     intern!(py, "locals"),
-                    (&frame, last.as_ref().map(|own| &own.locals)),
+                    (
+                        &frame,
+                        last.as_ref().map(|own| &own.locals),
+                        last.as_ref().is_some_and(|own| own.reads_clock),
+                    ),
                 )?
                 .extract(py)?;
             let working = last.as_ref().filter(|_| !is_same).map_or(0, |own| own.working + 1);

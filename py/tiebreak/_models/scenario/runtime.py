@@ -46,10 +46,13 @@ class Runtime(Calls):
     differ = staticmethod(differ)
     large_array = staticmethod(large_array)
 
-    def locals(self, frame: FrameType, before: list[Any] | None) -> tuple[list[Any], bool]:
-        # A loop that only watches the clock is idle, though it keeps the time in a variable.
-        parts = (part for entry in frame.f_locals.items() for part in entry)
-        now = [None if is_reading(part) else part for part in parts]
+    def locals(
+        self, frame: FrameType, before: list[Any] | None, has_read_clock: bool
+    ) -> tuple[list[Any], bool]:
+        now = [part for entry in frame.f_locals.items() for part in entry]
+        if has_read_clock and before is not None and len(before) == len(now):
+            # A loop that only watches the clock is idle, though it keeps the time in a variable.
+            before = [new if is_reading(new) else old for new, old in zip(now, before, strict=True)]
         return now, before is not None and not differ(now, before)
 
     def access(self, site: Site, operands: tuple[Any, ...]) -> tuple[str, str, str | None]:
