@@ -45,7 +45,7 @@ impl Recheck {
     ) -> Result<(), Fault> {
         (self.left, self.gap) = (self.gap, (2 * self.gap).min(LONGEST_GAP));
         if caller.declaration.is_foreign && self.left < LONGEST_GAP {
-            self.pointers.extend(self.addresses.targets(state).iter().map(|target| target.0));
+            self.pointers.extend(self.addresses.offsets(state));
         }
         let targets = || self.pointers.iter().map(|&offset| self.addresses.target(state, offset));
         let before: Vec<_> = targets().collect();

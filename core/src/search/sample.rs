@@ -88,7 +88,7 @@ impl Sample {
     pub fn find_address(&self) -> Option<usize> {
         let (addresses, stride) = (Addresses::default(), self.witnesses.len() / 256 + 1);
         let mut some = self.witnesses.iter().step_by(stride);
-        some.find_map(|witness| Some(addresses.targets(&witness.state).first()?.0))
+        some.find_map(|witness| addresses.offsets(&witness.state).first().copied())
     }
 
     /// A state about which the model now says something else. It looks at `most` states, but after

@@ -95,7 +95,6 @@ pub struct Classes {
     by_id: HashMap<[u8; 4], Arc<Class>>,
     pub(super) recent: RecentParts,
     pub(super) leaves: Leaves,
-
     /// The class of the state that was encoded last.
     pub(super) last_record: Option<Arc<Class>>,
     sort_keys: bool,
@@ -105,7 +104,6 @@ impl Classes {
     pub(super) fn new(registry: Arc<Registry>) -> Self {
         let (by_address, by_id, recent, leaves) = Default::default();
         let sort_keys = registry.sort_keys;
-
         Self { registry, by_address, by_id, recent, leaves, last_record: None, sort_keys }
     }
 

@@ -10,7 +10,6 @@ use pyo3::types::{PyDict, PyTuple};
 
 use super::baton::{CURRENT, Locked, Run, Seat, controlled};
 use super::history::Access;
-
 use super::pool::Pool;
 use super::record::{Ending, Failure};
 use super::site::key_of;

@@ -297,8 +297,8 @@ impl Execution {
 
     pub fn have_only_daemons_moved_since(&self, step: usize) -> bool {
         let waits = |own: &Thread| own.spin.is_none() && own.last_step.is_none_or(|at| at < step);
-        let is_running = !self.threads[self.current as usize].is_daemon;
-        !is_running && self.threads.iter().all(|own| own.has_ended || own.is_daemon || waits(own))
+        self.threads[self.current as usize].is_daemon
+            && self.threads.iter().all(|own| own.has_ended || own.is_daemon || waits(own))
     }
 
     pub fn has_only_daemons(&self) -> bool {

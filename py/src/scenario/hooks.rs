@@ -220,9 +220,7 @@ impl Site {
             let uses = controlled(|run| {
                 let Some(effect) = run.hook(own, stack)? else { return Ok(None) };
                 let has_set = may_loop_over_set(site, effect, stack);
-                let state = &mut run.state.lock();
-                let has_time = state.knowledge.reads_clock
-                    && Reach::new(run, state, py).may_use_reading(site, effect, stack)?;
+                let has_time = run.may_use_reading(py, site, effect, stack)?;
                 Ok((has_set || has_time || site.kind == Kind::LoopHead)
                     .then(|| (run.runtime.bind(py).clone(), effect, has_set, has_time)))
             })?;

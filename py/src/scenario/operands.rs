@@ -6,6 +6,7 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PySlice, PyString, PyTuple};
 
+use super::baton::Run;
 use super::objects::{Nature, referents};
 use super::reach::{MAX_REACHED, Object, Reach, effect, is_callable_in_c};
 use super::site::{Kind, Site};
@@ -70,10 +71,11 @@ pub fn may_loop_over_set(site: &Site, effect: u8, stack: &[Object<'_>]) -> bool 
     }
 }
 
-impl<'py> Reach<'_, '_, 'py> {
+impl Run {
     /// Whether C code may be about to use a time's value.
-    pub fn may_use_reading(
-        &mut self,
+    pub fn may_use_reading<'py>(
+        &self,
+        py: Python<'py>,
         site: &Site,
         effect: u8,
         stack: &[Object<'py>],
@@ -85,8 +87,13 @@ impl<'py> Reach<'_, '_, 'py> {
             (Kind::Call, [_, arguments @ ..]) => (arguments, reads_deeply(effect)),
             _ => return Ok(false),
         };
+        let state = &mut self.state.lock();
+        if !state.knowledge.reads_clock {
+            return Ok(false);
+        }
+        let mut reach = Reach::new(self, state, py);
         for part in values.iter().flat_map(|own| parts(own, if is_deep { DEEPEST } else { 0 })) {
-            if self.nature(&part)? == Nature::Reading {
+            if reach.nature(&part)? == Nature::Reading {
                 return Ok(true);
             }
         }

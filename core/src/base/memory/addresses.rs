@@ -16,10 +16,10 @@ pub(crate) struct Addresses {
 }
 
 impl Addresses {
-    /// The offset of each aligned word of `state` that points to memory, and the byte there.
-    pub fn targets(&self, state: &[u8]) -> Vec<(usize, u8)> {
+    /// The offset of each aligned word of `state` that points to memory.
+    pub fn offsets(&self, state: &[u8]) -> Vec<usize> {
         let offsets = (0..state.len()).step_by(size_of::<u64>());
-        offsets.filter_map(|offset| Some((offset, self.target(state, offset)?[0]))).collect()
+        offsets.filter(|&offset| self.target(state, offset).is_some()).collect()
     }
 
     /// The first bytes that the word at `offset` points to, if it is an address.

@@ -103,8 +103,8 @@ impl Identity {
         batch.begin(false);
         caller.initial_states(&mut batch)?;
         let is_foreign = caller.declaration.is_foreign;
-        let address = || Addresses::default().targets(batch.state(0)).into_iter().next();
-        if let Some((offset, _)) = is_foreign.then(address).flatten() {
+        let address = || Addresses::default().offsets(batch.state(0)).into_iter().next();
+        if let Some(offset) = is_foreign.then(address).flatten() {
             return Ok(Err(offset));
         }
         let hashes = batch.current().map(|position| hash_of(batch.state(position)));

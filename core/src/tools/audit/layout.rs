@@ -15,7 +15,7 @@ const MAX_ALIGNMENT: usize = 16;
 pub(super) fn find_addresses(survey: &Survey) -> Option<(&[u8], Vec<usize>)> {
     let addresses = Addresses::default();
     survey.states().find_map(|state| {
-        let words = addresses.targets(state).into_iter().map(|(offset, _)| offset);
+        let words = addresses.offsets(state).into_iter();
         let offsets: Vec<_> = words.flat_map(|offset| offset..offset + size_of::<u64>()).collect();
         (!offsets.is_empty()).then_some((state, offsets))
     })

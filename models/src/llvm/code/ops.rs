@@ -94,7 +94,6 @@ pub(in crate::llvm) enum Cast {
 pub(in crate::llvm) enum Check {
     /// The signed result fits.
     Overflow(Binary),
-
     /// The count is less than the width.
     Shift,
     /// The index is within an array, or else at its end and not accessed.

@@ -19,8 +19,8 @@ fn is_passed_as_reference(call: &str, name: &str) -> bool {
         .any(|it| it.rsplit('@').next().is_some_and(|it| it.contains(REFERENCE) && is_it(it)))
 }
 
-/// The addresses that are bound to a reference, read or written, themselves or in a part. Any other may be the end of
-/// its array, as `&items[count]` is.
+/// The addresses that are bound to a reference, read or written, themselves or in a part. Any other
+/// may be the end of its array, as `&items[count]` is.
 pub(super) fn accessed_addresses<'t>(head: &str, statements: &[Statement<'t>]) -> HashSet<&'t str> {
     let mut accessed = HashSet::default();
     let returns_reference = head.split('@').next().is_some_and(|it| it.contains(REFERENCE));

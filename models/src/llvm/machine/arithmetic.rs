@@ -82,7 +82,6 @@ pub(super) fn violation(check: Check, width: u32, a: Value, b: Value) -> Option<
                 "computes {x} {sign} {y}, which overflows a signed integer of {width} bits"
             ))
         }
-
         Check::Shift if b.bits >= width.into() => {
             Some(format!("shifts an integer of {width} bits by {y}"))
         }

@@ -79,7 +79,7 @@ class Calls(abc.ABC):
         self.sampled = self.sampled or what
 
     def _note_large_set(self) -> None:
-        at = words.source_of(words.line_of(sys._getframe()))
+        at = words.here()
         self._note_sample(
             f"only some orders of the set at {at} were tried: loop over sorted(a_set)"
         )
@@ -142,7 +142,7 @@ class Calls(abc.ABC):
             caller = calling_frame().f_code
             is_used = caller.co_name != "__hash__" and origin_of(caller.co_filename) is Origin.USER
             if is_used and varies_with_process(thing):
-                at = words.source_of(words.line_of(sys._getframe()))
+                at = words.here()
                 self._note_sample(f"the hash at {at} differs from one process to the next")
             return hash(thing)
 

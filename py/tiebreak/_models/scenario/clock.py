@@ -20,7 +20,7 @@ from .delays import TICK, Delays
 from .natures import Signal
 from .readings import earliest, reading
 from .sites import is_called_from
-from .words import Line, line_of, source_of, stack_of
+from .words import Line, here, stack_of
 
 NO_WAIT, WAIT, WAIT_OR_TIME_OUT, WAIT_FOR_ALL, TRY = range(5)
 """The ways of `Control.touch` to wait."""
@@ -118,7 +118,7 @@ class Clock:
         return TICK * self._processor_reads**3
 
     def _note(self, what: str) -> None:
-        self._note_sample(f"{source_of(line_of(sys._getframe()))} {what}")
+        self._note_sample(f"{here()} {what}")
 
     def note_exact_use(self) -> None:
         self._has_given_plain_time = True

@@ -19,6 +19,7 @@ _LONGEST = timedelta(days=400, hours=1, minutes=1, seconds=1).total_seconds()
 """No run is held up for longer, so a deadline that stands for "never" does not pass. It changes
 each field of a date and a time."""
 _FAR = 1e18
+"""Stands for any gap that is larger, since an infinite one cannot be rounded."""
 
 Terms = dict[int, float]
 """A sum of delays, each by its moment and with a factor."""

@@ -41,9 +41,8 @@ def _computes(callee: Any, effect: int) -> bool:
     module = getattr(callee, "__module__", None)
     if module == "_operator" or hasattr(type(callee), "cache_info"):
         return False
-    return (effect in _COMPUTES or module == "time") and owner_and_name(callee)[
-        1
-    ] not in _ONLY_COMPARE_OR_KEEP
+    needs_values = effect in _COMPUTES or module == "time"
+    return needs_values and owner_and_name(callee)[1] not in _ONLY_COMPARE_OR_KEEP
 
 
 def _fixed_within(value: Any) -> Any:

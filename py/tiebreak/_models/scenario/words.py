@@ -41,6 +41,11 @@ def source_of(line: Line | None) -> str:
     return f"{name_of_file(line[0])}:{line[1]}" if line else ""
 
 
+def here() -> str:
+    """The user's line that is running."""
+    return source_of(line_of(sys._getframe()))
+
+
 def text_of(line: Line | None) -> str:
     return (linecache.getline(*line).strip().removesuffix(":") if line else "") or "runs"
 
