@@ -43,6 +43,10 @@ def program(tmp_path):
         ("ring.pairs[two] = ring.pairs[0]", "index 2"),
         ("ring.flags[two]++", "index 2"),
         ("grid[0][three] = 1", "index 3 in an array of 3"),
+        ("one = most + 1.0", "converts 2147483648.0 to a signed integer of 32 bits"),
+        ("unsigned own = -1.0f * one", "converts -1.0 to an unsigned integer of 32 bits"),
+        ("wide = 0.0 / (one - 1)", "converts NaN"),
+        ("signed char own = 64.0L * two", "converts 128.0 to a signed integer of 8 bits"),
     ],
 )
 def test_it_is_a_runtime_error(main, message, program):
@@ -58,6 +62,9 @@ def test_it_is_a_runtime_error(main, message, program):
         "short small = SHRT_MAX; small++; _Atomic int turns = most; turns++; assert(turns < 0)",
         "assert(1u << (8 * four - 1) == 0x80000000 && __builtin_rotateleft32(four + 1, 0) == 5)",
         "assert(__builtin_add_overflow(most, one, &two))",
+        "assert((int)(most + 0.9) == most && (int)(least - 0.9) == least)",
+        "assert((unsigned)(-0.9 * one) == 0 && (unsigned long)(1e19 * one) > LONG_MAX)",
+        "long lround(double); assert(lround(1e30 * one) == LONG_MIN)",
         "for (int *at = ring.slots; at < &ring.slots[four]; at++) *at = 1",
         "(&ring.slots[four])[-1] = 1; assert(&ring.pairs[two].a > &ring.pairs[one].b)",
         "struct text *text = malloc(sizeof *text + 8); text->bytes[four] = 1",
@@ -65,6 +72,13 @@ def test_it_is_a_runtime_error(main, message, program):
 )
 def test_its_defined_neighbours_are_not(main, program):
     assert tb.check(program(main)).verdict == "exhausted"
+
+
+def test_a_float_that_does_not_fit_converts_as_on_x86_64_if_it_is_not_checked(program):
+    main = """double huge = 1e20 * one, debt = -5.0 * one;
+    assert((int)huge == INT_MIN && (long)huge == LONG_MIN && (short)huge == 0);
+    assert((unsigned)debt == -5u && (unsigned long)debt == -5ul && (unsigned char)debt == 251)"""
+    assert tb.check(program(main), properties="assertion").verdict == "exhausted"
 
 
 def test_overflow_wraps_if_the_compiler_is_told_so_or_it_is_not_checked(program):

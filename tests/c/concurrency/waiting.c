@@ -110,3 +110,56 @@ BUG(one_barrier_a_round, "data race", "x = round") {
   assert(!fixed || (count == 4 && y == 3)), pthread_barrier_destroy(&barrier);
 }
 BUG(barrier_short_of_a_party, "deadlock", "waits for barrier") { pthread_barrier_init(&barrier, NULL, 2 - fixed), meet(); }
+
+static atomic_int beats, is_over;
+static sem_t ping, pong;
+THREAD(beat) {
+  while (!is_over) beats = (beats + 1) % 3;
+  return NULL;
+}
+static void beside_a_heartbeat(void *(*one)(void *), void *(*other)(void *)) {
+  sem_init(&ping, 0, 0), sem_init(&pong, 0, 0);
+  pthread_t heart = start(beat, NULL);
+  both(one, other, NULL);
+  is_over = 1, join(heart);
+}
+
+THREAD(answer) { return sem_wait(&ping), sem_post(&pong), NULL; }
+THREAD(ask) { return fixed ? sem_post(&ping) : 0, sem_wait(&pong), sem_post(&ping), NULL; }
+BUG(semaphores_beside_a_heartbeat, "deadlock", "waits for") { beside_a_heartbeat(answer, ask); }
+
+THREAD(forget_to_signal) {
+  return lock(), x = 1, fixed ? pthread_cond_signal(&condition) : 0, unlock(), NULL;
+}
+BUG(no_signal_beside_a_heartbeat, "deadlock", "waits for condition") {
+  beside_a_heartbeat(wait_for_x, forget_to_signal);
+}
+
+THREAD(keep_the_lock) { return lock(), fixed ? unlock() : (void)0, NULL; }
+BUG(abandoned_lock_beside_a_heartbeat, "deadlock", "waits for") {
+  beside_a_heartbeat(keep_the_lock, keep_the_lock);
+}
+
+THREAD(post_when_it_likes) {
+  while (tb_choose(2) || beats != 2) {}
+  return sem_post(&ping), NULL;
+}
+PROOF(long_wait_beside_a_heartbeat) { beside_a_heartbeat(answer, post_when_it_likes); }
+
+THREAD(answer_for_ever) {
+  for (;;) answer(NULL);
+}
+THREAD(ask_for_ever) {
+  for (;;) sem_post(&ping), sem_wait(&pong);
+}
+PROOF(threads_that_wake_each_other_for_ever) { beside_a_heartbeat(answer_for_ever, ask_for_ever); }
+
+THREAD(spin_with_the_lock) {
+  for (lock(); !flag;)
+    if (fixed) unlock(), lock();
+  return unlock(), NULL;
+}
+THREAD(raise_the_flag) { return lock(), flag = 1, unlock(), NULL; }
+BUG(lock_that_a_spinner_holds, "deadlock", "waits for") {
+  both(spin_with_the_lock, raise_the_flag, NULL);
+}

@@ -54,5 +54,10 @@ int main(void) {
     if (fabs(*real) > 9) continue;
     INT(lrint(*real)), INT(lrintf(*real)), INT(llrint(*real));
     INT(lround(*real)), INT(lroundf(*real)), INT(llround(*real));
+    INT(llrintf(*real)), INT(llroundf(*real));
+  }
+  for (int whole = 1; whole < 300; whole += 2) {
+    REAL(cbrt(whole * whole * whole)), REAL(powf(whole, 3)), REAL(sinf(whole / 10.0f));
+    REAL(asinh(whole)), REAL(tgammaf(whole / 10.0f)), REAL(erf(1.0 / whole)), REAL(logb(whole));
   }
 }

@@ -6,7 +6,11 @@ use super::source::PlaceId;
 use super::value::Value;
 
 pub(in crate::llvm) type Register = u32;
-pub(in crate::llvm) type MathFunction = fn(f64, f64) -> f64;
+#[derive(Clone, Copy)]
+pub(in crate::llvm) struct MathFunction {
+    pub double: fn(f64, f64) -> f64,
+    pub float: fn(f32, f32) -> f32,
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub(in crate::llvm) enum Input {
@@ -98,6 +102,8 @@ pub(in crate::llvm) enum Check {
     Shift,
     /// The index is within an array, or else at its end and not accessed.
     Index { count: u64, is_accessed: bool },
+    /// The whole part of a float fits an integer of this width.
+    Conversion { to: u32, is_signed: bool },
 }
 
 /// `library/primitives.h` says what each does.
@@ -171,7 +177,7 @@ pub(in crate::llvm) enum Op {
     Expose {
         is_measured: bool,
     },
-    Math(MathFunction, u32),
+    Math(Box<MathFunction>, u32),
     Select,
     /// Adds a distance to an address, and then each further input, of its width, times its stride.
     Offset(i64, Box<[(u32, i64)]>),

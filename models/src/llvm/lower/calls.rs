@@ -122,7 +122,7 @@ impl<'t> Emitter<'_, 't> {
         } else if let Some(function) = math_function(of_float.unwrap_or(name)) {
             let inputs = [*arguments.first()?, *arguments.last()?];
             let fits = is_float && result == Some(width) && width == of_float.map_or(64, |_| 32);
-            fits.then(|| self.compute(Op::Math(function, width), inputs))?
+            fits.then(|| self.compute(Op::Math(function.into(), width), inputs))?
         } else {
             let (width, to) = (if is_float { 32 } else { result? }, result?);
             let values = input_range(name, width)?.into();

@@ -79,6 +79,9 @@ impl<'t> Emitter<'_, 't> {
                 (Check::Overflow(binary(name)?), [a, b])
             }
             Operation::Binary("shl" | "lshr" | "ashr", [a, b]) => (Check::Shift, [a, b]),
+            Operation::Cast(name @ ("fptosi" | "fptoui"), a, to) => {
+                (Check::Conversion { to: to.bits()?, is_signed: *name == "fptosi" }, [a, a])
+            }
             Operation::Element(ty, operands) => match (&ty.shape, &operands[..]) {
                 // An array of one element is the old way to write a flexible member.
                 (&Shape::Array(count @ 2.., _), [base, _, index])

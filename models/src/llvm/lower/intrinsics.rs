@@ -113,7 +113,7 @@ impl Emitter<'_, '_> {
             }
             ([first, "f32" | "f64"], &[a, ..]) if math_function(first).is_some() => {
                 let function = math_function(first).ok_or("")?;
-                self.compute(Op::Math(function, width), [a, arguments[arguments.len() - 1]])
+                self.compute(Op::Math(function.into(), width), [a, arguments[arguments.len() - 1]])
             }
             ([first, ty], &[a, ..]) if ty.starts_with('i') && binary(first).is_ok() => {
                 self.binary(binary(first)?, width, [a, arguments[arguments.len() - 1]])

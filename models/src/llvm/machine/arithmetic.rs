@@ -85,6 +85,17 @@ pub(super) fn violation(check: Check, width: u32, a: Value, b: Value) -> Option<
         Check::Shift if b.bits >= width.into() => {
             Some(format!("shifts an integer of {width} bits by {y}"))
         }
+        Check::Conversion { to, is_signed }
+            if floats::whole_part(width, to, is_signed, a.bits).is_none() =>
+        {
+            let (number, kind) = (
+                floats::approximately(width, a.bits),
+                if is_signed { "a signed" } else { "an unsigned" },
+            );
+            Some(format!(
+                "converts {number:?} to {kind} integer of {to} bits, which cannot hold it"
+            ))
+        }
         Check::Index { count, is_accessed }
             if b.bits > u128::from(count) - u128::from(is_accessed) =>
         {

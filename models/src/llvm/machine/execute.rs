@@ -164,17 +164,20 @@ impl Machine<'_, '_> {
                 self.publish(self.value(&inputs[0]).words());
                 self.value(&inputs[0])
             }
-            &Op::Math(function, width) => {
+            &Op::Math(ref function, width) => {
                 let [a, b] = [self.value(&inputs[0]), self.value(&inputs[1])];
                 let bits = match width {
-                    32 => (function(
-                        f32::from_bits(a.bits as u32).into(),
-                        f32::from_bits(b.bits as u32).into(),
-                    ) as f32)
-                        .to_bits()
-                        .into(),
-                    _ => function(f64::from_bits(a.bits as u64), f64::from_bits(b.bits as u64))
-                        .to_bits(),
+                    32 => (function.float)(
+                        f32::from_bits(a.bits as u32),
+                        f32::from_bits(b.bits as u32),
+                    )
+                    .to_bits()
+                    .into(),
+                    _ => (function.double)(
+                        f64::from_bits(a.bits as u64),
+                        f64::from_bits(b.bits as u64),
+                    )
+                    .to_bits(),
                 };
                 Value::new(
                     bits.into(),

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use rustc_apfloat::ieee::{Double, Half, Quad, Single, X87DoubleExtended};
-use rustc_apfloat::{Category, Float, FloatConvert};
+use rustc_apfloat::{Category, Float, FloatConvert, Status};
 
 use crate::llvm::code::{Binary, Cast, signed};
 
@@ -56,17 +56,31 @@ pub(super) fn compare(width: u32, a: u128, b: u128) -> Option<Ordering> {
     with_format!(width, F => F::from_bits(a).partial_cmp(&F::from_bits(b)))
 }
 
+/// `None` if an integer of `to` bits cannot hold it.
+pub(super) fn whole_part(from: u32, to: u32, is_signed: bool, bits: u128) -> Option<u128> {
+    let whole = with_format!(from, F => match is_signed {
+        true => F::from_bits(bits).to_i128(to as usize).map(|own| own as u128),
+        false => F::from_bits(bits).to_u128(to as usize),
+    });
+    (!whole.status.contains(Status::INVALID_OP)).then_some(whole.value)
+}
+
+pub(super) fn approximately(width: u32, bits: u128) -> f64 {
+    f64::from_bits(cast(Cast::Float, width, 64, bits) as u64)
+}
+
 pub(super) fn cast(how: Cast, from: u32, to: u32, bits: u128) -> u128 {
     match how {
         Cast::ToFloat { is_signed: true } => {
             with_format!(to, F => F::from_i128(signed(bits, from)).value.to_bits())
         }
         Cast::ToFloat { .. } => with_format!(to, F => F::from_u128(bits).value.to_bits()),
-        Cast::FromFloat { is_signed: true } => {
-            with_format!(from, F => F::from_bits(bits).to_i128(to as usize).value as u128)
-        }
-        Cast::FromFloat { .. } => {
-            with_format!(from, F => F::from_bits(bits).to_u128(to as usize).value)
+        Cast::FromFloat { is_signed } => {
+            whole_part(from, to, is_signed, bits).unwrap_or_else(|| {
+                // x86-64 converts to a signed 32 or 64 bits, and gives the least of those if it cannot.
+                let width = (to + u32::from(!is_signed)).next_power_of_two().clamp(32, to.max(64));
+                whole_part(from, width, true, bits).unwrap_or(1 << (width - 1))
+            })
         }
         _ => {
             let exact: Quad = with_format!(from, F => F::from_bits(bits).convert(&mut false).value);

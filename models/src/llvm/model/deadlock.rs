@@ -27,14 +27,20 @@ impl Schedule<'_> {
         })
     }
 
+    /// `None` if it can move, and `Some(None)` if it waits for no thread in particular.
+    #[inline]
+    fn awaited_by(&self, runner: &Runner) -> Option<Option<u32>> {
+        match self.leaf(runner).summary {
+            Summary::Blocked { holder, .. } => Some(holder),
+            Summary::Replaces(..) => None,
+            Summary::Other => Some(self.wait_of(runner)?.holder),
+        }
+    }
+
     /// Whether all threads wait, or some wait for each other in a circle.
     #[inline]
     pub fn is_deadlocked(&self) -> bool {
-        let waits = |index: usize| match self.leaf(&self.runners[index]).summary {
-            Summary::Blocked(holder) => Some(holder),
-            Summary::Replaces(..) => None,
-            Summary::Other => Some(self.wait_of(&self.runners[index])?.holder),
-        };
+        let waits = |index: usize| self.awaited_by(&self.runners[index]);
         let holder_of = |&index: &usize| {
             self.runners.binary_search_by_key(&waits(index)??, |it| it.number).ok()
         };

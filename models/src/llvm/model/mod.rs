@@ -6,6 +6,7 @@ mod estimate;
 mod knowledge;
 mod leaf;
 mod learner;
+mod lookahead;
 mod program;
 mod propositions;
 mod races;

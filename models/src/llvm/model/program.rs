@@ -159,6 +159,7 @@ impl Model for CProgram {
             propositions: Propositions::new(&self.propositions),
             shortcuts: Shortcuts::new(&self.parking),
             chooser: Default::default(),
+            lookahead: Default::default(),
             twins: Default::default(),
             awaits_copies: false,
             stops_at_deadlocks: false,

@@ -49,6 +49,7 @@ pub(super) struct Schedule<'m> {
     cache: StepCache<Leaf<'m>>,
     trees: HashMap<Root, Tree>,
     leaf_bytes: usize,
+    pub lookahead_bytes: usize,
     patcher_bytes: usize,
     /// The part of the table's growth that this worker pays for.
     table_bytes: usize,
@@ -63,6 +64,7 @@ impl<'m> Schedule<'m> {
             table,
             patcher: Patcher::new(table),
             patcher_bytes: 0,
+            lookahead_bytes: 0,
             settings,
             learner: None,
             keeps_few_threads: false,
@@ -230,7 +232,7 @@ impl<'m> Schedule<'m> {
             .map_or(0, |learner| learner.add_leaf(&request, (id, thread), &turn));
         let (reads, has_gap) =
             (std::mem::take(&mut turn.reads), turn.outcomes.iter().any(|it| self.has_gap(it)));
-        let leaf = Leaf::new(turn, has_gap);
+        let leaf = Leaf::new(turn, has_gap, (number, thread));
         self.leaf_bytes += leaf.bytes() + 48 * reads.len();
         let leaf = self.cache.insert(self.trees.entry(root).or_default(), &reads, leaf);
         self.count_memory().map(|()| leaf)
@@ -239,6 +241,8 @@ impl<'m> Schedule<'m> {
     fn count_memory(&mut self) -> CallbackResult {
         self.table_bytes += self.table.take_growth();
         self.patcher_bytes = self.patcher.bytes();
-        Ok(self.allowance.hold(self.leaf_bytes + self.patcher_bytes + self.table_bytes)?)
+        Ok(self
+            .allowance
+            .hold(self.leaf_bytes + self.patcher_bytes + self.table_bytes + self.lookahead_bytes)?)
     }
 }

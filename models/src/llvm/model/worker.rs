@@ -11,6 +11,7 @@ use super::estimate::Estimator;
 use super::knowledge::ThreadSet;
 use super::leaf::Summary;
 use super::learner::Learner;
+use super::lookahead::{Lookahead, MAX_STATES, Outlook};
 use super::propositions::Propositions;
 use super::races::Conflict;
 use super::schedule::{Runner, Schedule};
@@ -37,6 +38,7 @@ pub(super) struct ProgramWorker<'m> {
     pub shortcuts: Shortcuts<'m>,
     pub chooser: Chooser,
     pub twins: Twins,
+    pub lookahead: Lookahead<'m>,
     /// Whether it uses stubborn sets only until it sees threads that start alike.
     pub awaits_copies: bool,
     pub stops_at_deadlocks: bool,
@@ -133,6 +135,19 @@ impl Worker for ProgramWorker<'_> {
         if self.stops_at_deadlocks && self.schedule.is_deadlocked() {
             return Ok(());
         }
+        if self.stops_at_deadlocks
+            && !self.lookahead.has_given_up
+            && self.schedule.may_hide_deadlock()
+        {
+            match self.lookahead.judge(state, &mut self.schedule)? {
+                Outlook::AllMove => {}
+                Outlook::Deadlocked => return Ok(()),
+                Outlook::Unknown => {
+                    self.lookahead.has_given_up = true;
+                    out.rule_out_proof(Reason::ProgramLimit, || format!("a thread waits through more than {MAX_STATES} states of the others, and may do so for ever"));
+                }
+            }
+        }
         let learner = self.schedule.learner.as_ref().filter(|learner| learner.uses_symmetry);
         let (uses_symmetry, spared) = (
             learner.is_some(),
@@ -143,7 +158,7 @@ impl Worker for ProgramWorker<'_> {
         let is_plain = !out.wants_labels() && schedule.state.tombstones().is_empty();
         for runner in schedule.runners.iter().filter(|runner| !spared.contains(runner.number)) {
             match schedule.leaf(runner).summary {
-                Summary::Blocked(_) => continue,
+                Summary::Blocked { .. } => continue,
                 Summary::Replaces(place, len, ref writes)
                     if is_plain
                         && schedule
@@ -259,7 +274,10 @@ impl Worker for ProgramWorker<'_> {
     }
 
     fn is_deadlocked(&mut self, state: &[u8]) -> CallbackResult<bool> {
-        self.schedule.plan(state).map(|()| self.schedule.is_deadlocked())
+        self.schedule.plan(state)?;
+        Ok(self.schedule.is_deadlocked()
+            || self.schedule.may_hide_deadlock()
+                && self.lookahead.judge(state, &mut self.schedule)? == Outlook::Deadlocked)
     }
 
     fn aim_at(&mut self, properties: &[usize]) {

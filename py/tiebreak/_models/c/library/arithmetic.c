@@ -79,3 +79,5 @@ long lround(double number) { return round(number); }
 long lroundf(float number) { return round(number); }
 long long llrint(double number) { return rint(number); }
 long long llround(double number) { return round(number); }
+long long llrintf(float number) { return rint(number); }
+long long llroundf(float number) { return round(number); }

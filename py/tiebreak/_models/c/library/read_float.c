@@ -83,7 +83,14 @@ double strtod(const char *text, char **end) {
 }
 
 float strtof(const char *text, char **end) {
-  double value = strtod(text, end), size = value < 0 ? -value : value;
+  char *own_end;
+  double value = strtod(text, &own_end), size = value < 0 ? -value : value;
+  if (end) *end = own_end;
+  /* Rounding twice goes wrong only if the first time ends halfway between two floats. */
+  uint64_t bits;
+  __builtin_memcpy(&bits, &value, sizeof bits);
+  if (bits << 35 == 1ull << 63 && own_end - text > DBL_DIG)
+    __tb_unsupported("reading a float with so many digits, so near the middle of two floats");
   if (size != 0 && size <= DBL_MAX && ((float)size > FLT_MAX || (float)size < FLT_MIN))
     errno = ERANGE;
   return value;
