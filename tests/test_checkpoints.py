@@ -1,5 +1,7 @@
 """Checkpoints from Python, C and the command line, across processes, signals and full disks."""
 
+import gzip
+import io
 import json
 import os
 import re
@@ -43,8 +45,8 @@ def steps(state):
     yield "leap", box((n * 7 + 3) % 3001)
 
 def good(state):
-    if state and state.pair.n == 2000 and "SIGNAL" in os.environ:
-        os.kill(os.getpid(), int(os.environ["SIGNAL"]))
+    if state and state.pair.n == 2000 and os.path.islink("signal"):
+        os.kill(os.getpid(), int(os.readlink("signal")))
     return not state or state.pair.n != BAD
 
 model = tb.Model(0, steps, always=good)
@@ -134,6 +136,111 @@ def test_a_change_in_one_stored_state_is_refused(path):
     assert path.read_bytes() == before
 
 
+def reading_in_one_state(read):
+    return tb.Model(0, lambda n: [("next", (n + 1) % SIZE)], always=lambda n: n != 1234 or read())
+
+
+@pytest.mark.parametrize("before", ["yes", None])
+def test_an_edited_file_that_one_state_read_is_refused(tmp_path, path, before):
+    setting = tmp_path / "setting.txt"
+
+    def read():
+        try:
+            return setting.read_text() == "yes"
+        except FileNotFoundError:
+            return True
+
+    if before:
+        setting.write_text(before)
+    for most in (5000, 9000):
+        tb.check(reading_in_one_state(read), max_states=most, checkpoint=path)
+    setting.write_text("no")
+    with pytest.raises(tb.UsageError, match=r'setting\.txt" is not what it read then'):
+        tb.check(reading_in_one_state(read), checkpoint=path)
+    setting.write_text(before) if before else setting.unlink()
+    assert saved_states(tb.check(reading_in_one_state(read), checkpoint=path).notes) == 9000
+
+
+@pytest.mark.parametrize(
+    "opened",
+    [
+        lambda name, open=open: open(name, "rb"),
+        lambda name, open=open: open(mode="a+", file=os.fsencode(name)),
+        lambda name: os.fdopen(os.open(name, os.O_RDONLY)),
+        lambda name: os.fdopen(os.open(flags=os.O_RDWR, mode=0o600, path=name)),
+        io.open_code,
+        gzip.open,
+    ],
+)
+def test_each_way_to_open_a_file_is_noted(tmp_path, path, opened):
+    setting = tmp_path / "setting"
+
+    def read(name=str(setting)):
+        with opened(name):
+            return True
+
+    setting.write_text("yes")
+    tb.check(reading_in_one_state(read), max_states=5000, checkpoint=path)
+    setting.write_text("no")
+    with pytest.raises(tb.UsageError, match='setting" is not what it read then'):
+        tb.check(reading_in_one_state(read), checkpoint=path)
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda: os.getenv("SETTING") != "no",
+        lambda name="SETTING": os.environ.get(name) != "no",
+        lambda variables=os.environ: variables.get("SETTING") != "no",
+    ],
+)
+def test_only_an_environment_variable_that_is_read_must_stay_the_same(path, monkeypatch, read):
+    tb.check(reading_in_one_state(read), max_states=5000, checkpoint=path)
+    monkeypatch.setenv("JOB_NUMBER", "2")
+    tb.check(reading_in_one_state(read), max_states=9000, checkpoint=path)
+    monkeypatch.setenv("SETTING", "no")
+    with pytest.raises(tb.UsageError, match="another model"):
+        tb.check(reading_in_one_state(read), checkpoint=path)
+
+
+def test_a_file_that_was_sought_must_stay_away_unless_it_is_a_log(tmp_path, path):
+    flag, log = tmp_path / "flag", tmp_path / "log"
+
+    def read():
+        heading = "" if log.exists() else "visits\n"
+        with log.open("a") as file:
+            file.write(heading + "one\n")
+        return not flag.exists()
+
+    for most in (5000, 7000, 9000):
+        tb.check(reading_in_one_state(read), max_states=most, checkpoint=path)
+    flag.touch()
+    with pytest.raises(tb.UsageError, match='flag" is not what it read then'):
+        tb.check(reading_in_one_state(read), checkpoint=path)
+
+
+def test_files_that_are_no_input_of_the_model_may_change(tmp_path, path):
+    scratch, made, polled = (tmp_path / name for name in ("scratch", "made", "polled"))
+
+    def read():
+        scratch.write_text("yes")
+        subprocess.run(["cp", scratch, made], check=True)
+        texts = scratch.read_text(), made.read_text()
+        made.unlink()
+        return texts == ("yes", "yes")
+
+    class Stop:
+        def is_set(self):
+            return polled.read_text() == "stop"
+
+    polled.write_text("go")
+    options = {"checkpoint": path, "cancel": Stop(), "progress": lambda _: polled.read_text()}
+    tb.check(reading_in_one_state(read), max_states=5000, **options)
+    scratch.unlink()
+    polled.write_text("go on")
+    assert saved_states(tb.check(reading_in_one_state(read), **options).notes) == 5000
+
+
 def test_interned_states_are_refused_without_their_table(path):
     def interning():
         values = [0]
@@ -201,8 +308,10 @@ def test_a_signal_inside_a_property_saves_the_search(tmp_path, path, arguments, 
     # Python polls for the signal now and then, so the search must last beyond it.
     slow = "        __import__('time').sleep(0.1)\n    return not state"
     (tmp_path / "ring.py").write_text(RING.replace("    return not state", slow))
-    run(sys.executable, *arguments, cwd=tmp_path, env={"SIGNAL": str(int(number))}, status=status)
+    (tmp_path / "signal").symlink_to(str(int(number)))
+    run(sys.executable, *arguments, cwd=tmp_path, status=status)
     assert path.exists()
+    (tmp_path / "signal").unlink()
     shown = run(sys.executable, *arguments, cwd=tmp_path).stdout
     assert "3,001 states, 6,002 transitions" in shown and saved_states(shown) > 1
 

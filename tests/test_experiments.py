@@ -263,6 +263,16 @@ def test_rows_are_those_of_the_callers_model_whatever_a_pickle_leaves_out(kind, 
     assert differing == (list(models)[:3] if kind == "processes" else [])
 
 
+def test_a_copy_must_see_the_callers_environment_though_it_gives_the_same_rows(
+    process_pool, monkeypatch
+):
+    list(process_pool.map(time.sleep, [0.2, 0.2]))  # Both workers start before the change.
+    monkeypatch.setenv("TEST_MOST", "9")
+    model = tb.Model(0, lambda n: [], always=lambda n: n < int(os.getenv("TEST_MOST", "5")))
+    [note] = tb.experiment({"m": model}, {"auto": {}}, 3, executor=process_pool).notes
+    assert "variable TEST_MOST" in note
+
+
 @pytest.mark.parametrize("pool", [False, True])
 def test_each_factory_gets_the_setting_that_it_made(pool, process_pool):
     settings = {}

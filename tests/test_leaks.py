@@ -40,6 +40,70 @@ def shallow_copy(s):
 
 
 @leaks
+def changed_for_a_step_that_is_rejected(s):
+    for i in range(2):
+        t = raised(dict(s), i)
+        if i == 1 and t["x"][i] == 1:
+            yield i, t
+
+
+def counted(s):
+    return [("count", {"x": s["x"][:], "n": 1})] * (s["n"] == 0)
+
+
+@leaks
+def changed_in_a_guard(s):
+    if s["n"] == 0:
+        t = dict(s)
+        if t["x"].pop() == 7:
+            yield "seven", t
+    yield from counted(s)
+
+
+@leaks
+def changed_in_a_guard_between_steps(s):
+    yield "wait", copy.deepcopy(s)
+    if s["x"] and s["x"].pop() == 7:
+        yield "seven", copy.deepcopy(s)
+    yield from counted(s)
+
+
+@leaks
+def changed_by_a_helper_that_gives_no_step(s):
+    def take(s):
+        last = s["x"].pop() if s["x"] else None
+        if last == 7:
+            yield "seven", copy.deepcopy(s)
+
+    yield from take(s)
+    yield from counted(s)
+
+
+@right
+def changed_for_all_steps_in_a_branch_that_has_none(s):
+    if s["x"][0] == 0:
+        s["x"][0] = 1
+    if s["x"][0] == 7:
+        yield "seven", copy.deepcopy(s)
+    yield from counted(s)
+
+
+@right
+def undone_after_a_guard(s):
+    if s["n"] == 0:
+        s["x"][0] += 1
+        if s["x"][0] == 7:
+            yield "seven", copy.deepcopy(s)
+        s["x"][0] -= 1
+    yield from counted(s)
+
+
+@leaks
+def listed_with_a_helper(s):
+    return [(0, raised(dict(s), 0)), (1, raised(dict(s), 1))] if s["x"] == [0, 0] else []
+
+
+@leaks
 def no_copy(s):
     for i in free(s):
         yield tb.Step(i, raised(s, i))
@@ -216,6 +280,47 @@ def overwrites(s):
     for n in range(3):
         s["n"] = n
         yield n, s
+
+
+@leaks
+def changes_in_the_first_steps_branch(s):
+    if s["n"] == 0:
+        s["n"] = 1
+        yield "first", copy.deepcopy(s)
+    yield from deep_copy(s)
+
+
+def takes_for_one_step(s):
+    if s["n"] == 0:
+        s["n"] = 1
+        yield "take", copy.deepcopy(s) | {"n": 2}
+
+
+@leaks
+def changes_in_the_first_steps_helper(s):
+    yield from takes_for_one_step(s)
+    yield from deep_copy(s)
+
+
+def test_a_change_in_the_first_steps_branch_leaks_in_a_list_too():
+    def successors(s):
+        steps = []
+        if s["n"] == 0:
+            s["n"] = 1
+            steps.append(("first", copy.deepcopy(s)))
+        steps.append(("second", copy.deepcopy(s) | {"x": [1, 1]}))
+        return steps
+
+    with pytest.raises(tb.ModelError, match="after the step 'first'"):
+        tb.explore(tb.Model(START, successors))
+
+
+@right
+def changes_for_all_steps_if_need_be(s):
+    if s["n"] == 0:
+        s["n"] = 1
+    yield "wait", copy.deepcopy(s)
+    yield from deep_copy(s)
 
 
 @right
@@ -444,3 +549,17 @@ def test_callbacks_that_keep_a_loops_value_are_accepted():
         dict.fromkeys(["x0", "x1"], small(0)),
     ):
         assert tb.check(tb.Model((0, 0), lambda s: [("a", (5, 0))], always=tests)).property == "x0"
+
+
+def test_an_invariant_that_returns_a_message_is_refused():
+    with pytest.raises(tb.ModelError, match="returned 'too big'"):
+        tb.check(tb.Model(0, lambda n: [("inc", (n + 1) % 5)], always=lambda n: n < 3 or "too big"))
+
+
+def test_a_list_that_all_states_would_share_is_refused():
+    @dataclasses.dataclass
+    class Locks:
+        held = []  # noqa: RUF012
+
+    with pytest.raises((TypeError, tb.ModelError, tb.UsageError), match="held has no annotation"):
+        tb.explore(tb.Model(Locks(), lambda s: []))

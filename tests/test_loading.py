@@ -11,6 +11,7 @@ import pytest
 from conftest import EXAMPLES, ROOT, run
 
 import tiebreak as tb
+from tiebreak._models.digest import digest_of
 
 COUNTER = """
 import importlib, os, sys
@@ -187,6 +188,28 @@ def test_a_plugin_finds_its_libraries_by_origin_and_never_gets_an_old_one(tmp_pa
         tb.load(library)
     del model
     assert limit_of(tb.load(library)) == 8
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="$ORIGIN is ELF's")
+def test_a_plugins_digest_covers_its_libraries_and_their_variables(tmp_path, monkeypatch):
+    def digest(more):
+        text = f'#include <stdlib.h>\nint more(void) {{ return {more} + !getenv("TEST_MORE"); }}'
+        run(
+            "cc",
+            "-shared",
+            "-fPIC",
+            write(tmp_path / "more.c", text),
+            "-o",
+            tmp_path / "libmore.so",
+        )
+        flags = "-DLINKED", f"-L{tmp_path}", "-lmore", "-Wl,-rpath,$ORIGIN"
+        return digest_of(tb.load(build(tmp_path, 3, *flags)))
+
+    first = digest(4)
+    monkeypatch.setenv("TEST_OTHER", "1")
+    assert digest(4) == first != digest(5)
+    monkeypatch.setenv("TEST_MORE", "1")
+    assert digest(4) != first
 
 
 def test_a_replay_that_fails_names_the_parameters_that_differ(tmp_path):

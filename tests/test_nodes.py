@@ -420,3 +420,20 @@ def test_an_edited_handler_changes_the_digest():
         return s
 
     assert digest_of(spec(1)) == digest_of(spec(1)) != digest_of(spec(2))
+
+
+def test_equal_messages_that_differ_in_a_type_are_refused():
+    @dataclass(frozen=True)
+    class Vote:
+        value: object
+
+    @dataclass
+    class Voter(tb.Node):
+        pass
+
+    s = tb.Spec()
+    voters = s.nodes("voters", Voter, ["a"])
+    voters.on_start(lambda node: [node.send("a", Vote((each,))) for each in (1, True)] and None)
+    voters.on(Vote)(lambda node, vote: None)
+    with pytest.raises(tb.ModelError, match="are equal, so the network could confuse them"):
+        tb.explore(s)

@@ -7,6 +7,8 @@ from conftest import EXAMPLES
 from jupyter_client.manager import start_new_kernel
 from nbclient import NotebookClient
 
+from tiebreak._core import bars, progress
+
 CELL = """
 import dataclasses, tiebreak as tb
 
@@ -91,3 +93,18 @@ def test_an_example_notebook_is_stored_without_outputs_and_runs(path, tmp_path):
     NotebookClient(notebook, timeout=120).execute(cwd=tmp_path)
     outputs = [output for cell in code for output in cell.outputs]
     assert outputs and not [each for each in outputs if each.get("name") == "stderr"]
+
+
+def test_progress_is_cleared_if_its_first_drawing_is_interrupted(monkeypatch):
+    drawn = []
+
+    def display(bar, msg=None, pos=None):
+        drawn.append(msg)
+        if msg is None:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(bars.LogBar, "display", display)
+    monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)
+    with pytest.raises(KeyboardInterrupt), progress.progress_bar(True) as show:
+        show(1, "working")
+    assert drawn == [None, ""] and not bars.LogBar._lock._is_owned()

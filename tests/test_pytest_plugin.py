@@ -99,7 +99,33 @@ def test_a_failure_shows_its_schedule_and_is_tried_first(tmp_path):
     assert "1 passed" in pytest_in(tmp_path, "-k", "False", status=0)
 
 
+def test_a_case_with_its_own_event_loop_and_one_with_subtests(tmp_path):
+    (tmp_path / "test_it.py").write_text("""
+import unittest, warnings, pytest
+
+@pytest.mark.tiebreak
+class TestIt(unittest.IsolatedAsyncioTestCase):
+    async def test_right(self):
+        with pytest.raises(ValueError):
+            int("x")
+        with pytest.warns(UserWarning):
+            warnings.warn("x")
+
+    def test_wrong(self):
+        with self.subTest(n=1):
+            self.assertEqual(1, 2)
+""")
+    shown = pytest_in(tmp_path, status=1)
+    assert "1 failed, 1 passed" in shown and "with assertion: 1 != 2" in unwrapped(shown)
+
+
 def test_each_run_is_set_up_anew_also_under_xdist(tmp_path):
     (tmp_path / "test_it.py").write_text(CLASSES)
     shown = pytest_in(tmp_path, "--numprocesses=1", status=0)
     assert "4 passed" in shown and "4 proved" in shown
+
+
+def test_a_test_does_not_pass_if_no_run_of_it_has_ended(tmp_path):
+    text = "import pytest\n@pytest.mark.tiebreak(max_seconds=0.3)\ndef test_it():\n"
+    (tmp_path / "test_it.py").write_text(text + "    assert not all(n >= 0 for n in range(10**9))")
+    assert "not one run ended" in pytest_in(tmp_path, status=1)

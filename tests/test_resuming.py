@@ -19,6 +19,21 @@ model = tb.Model(0, step, always={{"small": lambda n: n < 5}})
 WAYS = {
     "file": "def limit(): return int(open('limit.txt').read())",
     "kept file": "@functools.cache\ndef limit(): return int(open('limit.txt').read())",
+    "file that was kept at import": """
+@functools.lru_cache
+def limit(): return int(open('limit.txt').read())
+limit()""",
+    "open file": "file = open('limit.txt')\ndef limit(): file.seek(0); return int(file.read())",
+    "archive of arrays": """
+import numpy
+numpy.savez("limits", most=LIMIT)
+limits = numpy.load("limits.npz")
+def limit(): return int(limits["most"])""",
+    "computed global": "def on_a(): return LIMIT\ndef limit(k='a'): return globals()[f'on_{k}']()",
+    "computed member": "import settings\ndef limit(): return eval('settings.MOST + 0')",
+    "computed variable": """
+os.environ["TEST_MOST"] = "LIMIT"
+def limit(name="most"): return int(os.environ["TEST_" + name.upper()])""",
     "setter": """
 class Box:
     value = property(lambda self: self.n, lambda self, _: setattr(self, "n", LIMIT))
@@ -56,6 +71,7 @@ def define(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", sys.path[:])
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.setenv("TEST_MOST", "")
     (packages := tmp_path / "site-packages").mkdir()
     monkeypatch.syspath_prepend(packages)
 
@@ -82,6 +98,7 @@ def assert_refused(tmp_path, message="has changed"):
     assert (tmp_path / "rows").read_bytes() == kept
 
 
+@pytest.mark.filterwarnings("ignore::ResourceWarning")
 @pytest.mark.parametrize("way", WAYS)
 def test_an_edit_is_noticed_even_without_a_sample(define, tmp_path, monkeypatch, way):
     monkeypatch.setattr(resuming, "_sample", lambda rows: [])
@@ -92,12 +109,21 @@ def test_an_edit_is_noticed_even_without_a_sample(define, tmp_path, monkeypatch,
     assert_refused(tmp_path)
 
 
-def test_a_sample_notices_what_leaves_no_record(define, tmp_path, monkeypatch):
-    define("def limit(): return int(os.getenv('MOST'))", 0)
-    monkeypatch.setenv("MOST", "3")
+def test_a_sample_notices_what_leaves_no_record(define, tmp_path):
+    define("def limit(): return int(os.readlink('most'))", 0)
+    (tmp_path / "most").symlink_to("3")
     assert experiment().rows == experiment().rows
-    monkeypatch.setenv("MOST", "9")
+    (tmp_path / "most").unlink()
+    (tmp_path / "most").symlink_to("9")
     assert_refused(tmp_path, "was exhausted after 4 states .* and is found")
+
+
+@pytest.mark.parametrize("text", ["", '"""The most."""', '"""The limit."""'])
+def test_a_docstring_is_no_edit(define, text):
+    define('def limit():\n    """The limit."""\n    return LIMIT', 300)
+    first = experiment().rows
+    define(f"def limit():\n    {text}\n    return LIMIT", 300)
+    assert experiment(3).rows[:2] == first
 
 
 def test_an_edit_of_a_file_that_changes_no_row_lets_the_run_go_on(define, tmp_path):

@@ -21,20 +21,9 @@ from datetime import date, datetime, timedelta, timezone
 import cachetools
 import numpy as np
 import pytest
+from scenario_checks import beside, check
 
 import tiebreak as tb
-
-
-def check(function, **settings):
-    return tb.check(tb.Scenario(function, **settings), workers=1, max_seconds=60)
-
-
-def beside(one, other):
-    thread = threading.Thread(target=one)
-    thread.start()
-    other()
-    thread.join()
-
 
 EXACT = {
     "deadline": (lambda: time.monotonic() + 60, lambda until: time.monotonic() < until),

@@ -24,19 +24,7 @@ from pathlib import PurePath
 import numpy as np
 import pytest
 import toolz
-
-import tiebreak as tb
-
-
-def check(function):
-    return tb.check(tb.Scenario(function), workers=1, max_seconds=60)
-
-
-def beside(one, other):
-    thread = threading.Thread(target=one)
-    thread.start()
-    other()
-    thread.join()
+from scenario_checks import beside, check
 
 
 @dataclass(frozen=True)
@@ -250,3 +238,9 @@ def test_work_on_an_array_that_may_overlap_rules_out_a_proof(size, is_locked, re
 
     result = check(scenario)
     assert (result.property, result.reason) == (None, reason)
+
+
+@pytest.mark.parametrize("choice", [secrets.choice, lambda items: random.Random().choice(items)])
+def test_a_loop_that_draws_until_it_likes_the_number_is_not_accused(choice):
+    result = check(lambda: [choice("abcde") < "c" for _ in range(100)])
+    assert result.reason == "sampled_inputs"

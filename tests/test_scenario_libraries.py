@@ -1,7 +1,9 @@
 """Races that hide inside calls of C code, and correct uses of the standard library."""
 
 import asyncio
+import collections
 import concurrent.futures as futures
+import contextlib
 import copy
 import csv
 import dataclasses
@@ -9,18 +11,25 @@ import functools
 import gc
 import io
 import itertools
+import math
 import operator
+import os
 import pickle
+import queue
+import signal
+import struct
+import sys
 import threading
 import time
 import types
 import unittest
-import weakref
+import warnings
 from types import SimpleNamespace
 from unittest import mock
 
 import pytest
-from conftest import unwrapped
+from conftest import run, unwrapped
+from scenario_checks import beside
 from scenarios import run_all
 from test_scenarios import check, outcomes
 
@@ -35,16 +44,6 @@ class Account:
     def move(self):
         self.a -= 10
         self.b += 10
-
-
-def beside(function, other):
-    """What `other` returns while `function` runs."""
-    thread = threading.Thread(target=function)
-    thread.start()
-    try:
-        return other()
-    finally:
-        thread.join()
 
 
 def delegating(items):
@@ -117,13 +116,90 @@ def test_writers_that_share_a_stream():
     assert outcomes(lambda: text(lambda own, word: csv.writer(own).writerow(word))) == {"ab", "ba"}
 
 
-def test_a_weak_reference_can_die_between_two_looks():
-    def look_twice():
-        owner = [Account()]
-        reference = weakref.ref(owner[0])
-        return beside(owner.clear, lambda: (reference() is None, reference() is None))
+@pytest.mark.parametrize(
+    "spread",
+    [
+        lambda items: (lambda *each: len(each))(*items),
+        lambda items: max(0, *items),
+        lambda items: max(*items),
+        lambda items: functools.partial(max, 0)(*items),
+    ],
+)
+@pytest.mark.parametrize("make", [list, set, dict.fromkeys, collections.deque])
+def test_a_call_reads_the_arguments_that_it_spreads(spread, make):
+    def scenario():
+        items = make([1, 2])
+        grow = items.setdefault if type(items) is dict else getattr(items, "add", 0) or items.append
+        return beside(functools.partial(grow, 3), lambda: spread(items))
 
-    assert outcomes(look_twice) == {(False, False), (False, True), (True, True)}
+    assert outcomes(scenario) == {2, 3}
+
+
+def test_print_sees_that_another_thread_redirects_it():
+    class Collector(list):
+        write = list.append
+
+    def scenario():
+        collector = Collector()
+
+        def capture():
+            with contextlib.redirect_stdout(collector):
+                pass
+
+        beside(capture, lambda: print("hello", end=""))
+        return "".join(collector)
+
+    assert outcomes(scenario) == {"", "hello"}
+
+
+def test_the_first_thread_is_the_main_one_and_may_handle_signals():
+    def install():
+        try:
+            return signal.signal(signal.SIGTERM, print)
+        except ValueError:
+            return "refused"
+
+    async def serve():
+        loop = asyncio.get_running_loop()
+        loop.add_signal_handler(signal.SIGTERM, print)
+        return loop.remove_signal_handler(signal.SIGTERM)
+
+    def scenario():
+        with futures.ThreadPoolExecutor(1) as pool:
+            in_pool = pool.submit(install).result()
+        is_main = threading.current_thread() is threading.main_thread()
+        return is_main, in_pool, install(), install(), asyncio.run(serve())
+
+    before = signal.getsignal(signal.SIGTERM)
+    assert outcomes(scenario) == {(True, "refused", signal.SIG_DFL, print, True)}
+    assert signal.getsignal(signal.SIGTERM) == before
+
+
+@pytest.mark.parametrize(
+    ("name", "function"),
+    [
+        ("kill", lambda: os.kill(os.getpid(), signal.SIGCONT)),
+        ("raise_signal", lambda: signal.raise_signal(signal.SIGCONT)),
+        ("alarm", lambda: signal.alarm(0)),
+        ("subprocess_exec", lambda: asyncio.run(asyncio.create_subprocess_exec("true"))),
+        ("create_unix_connection", lambda: asyncio.run(asyncio.open_unix_connection("nowhere"))),
+    ],
+)
+def test_signals_and_a_loops_connections_are_refused(name, function):
+    with pytest.raises(tb.ModelError, match=rf"test_scenario_libraries.py:\d+.* calls {name}"):
+        check(function)
+
+
+def test_cancelling_a_task_that_has_failed_does_not_hide_that():
+    async def scenario():
+        async def work():
+            assert task is None
+
+        task = asyncio.create_task(work())
+        await asyncio.sleep(0)
+        task.cancel()
+
+    assert check(scenario).property == "assertion"
 
 
 def test_a_dataclass_that_the_scenario_defines():
@@ -191,7 +267,7 @@ async def loop_over_a_set_of_tasks():
 def use_thread_locals(own=threading.local()):  # noqa: B008
     assert not hasattr(own, "mark")
     own.mark = threading.current_thread().name
-    assert beside(lambda: setattr(own, "mark", "other"), lambda: own.mark) == "main"
+    assert beside(lambda: setattr(own, "mark", "other"), lambda: own.mark) == "MainThread"
 
 
 @pytest.mark.parametrize(
@@ -326,3 +402,161 @@ def test_long_lines_leave_a_line_table_that_fits_its_code():
         code = instrumented(compile(source, "long.py", "exec")).co_consts[0]
         lines = list(code.co_lines())
         assert lines[-1][1:] == (len(code.co_code), 3)
+
+
+def by_a_method_that_c_calls():
+    table = {}
+    return beside(lambda: table.update(key=1), lambda: list(map(table.get, ["key"])) == [None])
+
+
+def by_packing():
+    data = bytearray(1)
+    return beside(lambda: struct.pack_into("B", data, 0, 1), lambda: bytes(data) == b"\0")
+
+
+def by_comparing_namespaces():
+    own = SimpleNamespace(a=0)
+    return beside(lambda: setattr(own, "a", 1), lambda: own == SimpleNamespace(a=0))
+
+
+def by_formatting_a_class_attribute():
+    class Settings:
+        level = 0
+
+    own, text = Settings(), "{0.level}"
+    return beside(lambda: setattr(Settings, "level", 1), lambda: text.format(own) == "0")
+
+
+def by_a_warning():
+    with warnings.catch_warnings(record=True) as seen:
+        warnings.simplefilter("always")
+        beside(lambda: warnings.simplefilter("ignore"), lambda: warnings.warn("", stacklevel=1))
+    return [own.filename for own in seen] == [__file__]
+
+
+@pytest.mark.parametrize(
+    "sees_no_change",
+    [
+        *(by_a_method_that_c_calls, by_packing, by_comparing_namespaces),
+        *(by_formatting_a_class_attribute, by_a_warning),
+    ],
+)
+def test_what_c_code_reads_can_race(sees_no_change):
+    assert outcomes(sees_no_change) == {False, True}
+
+
+def raise_through_a_generator():
+    @contextlib.contextmanager
+    def manager():
+        yield
+
+    with contextlib.suppress(ValueError), manager():
+        raise ValueError
+
+
+def make_instances_from_c():
+    class Item:
+        def __init__(self, n):
+            self.n = n
+
+    assert sum(each.n for each in map(Item, [1, 2])) == 3
+    assert functools.cache(int).cache_info().hits == 0
+
+
+async def wait_without_limit():
+    sleeper = asyncio.create_task(asyncio.sleep(math.inf))
+    await asyncio.wait_for(asyncio.sleep(1), math.inf)
+    assert sleeper.cancel()
+
+
+async def catch_a_tasks_assertion():
+    async def fail():
+        raise AssertionError
+
+    with pytest.raises(AssertionError):
+        await asyncio.gather(fail())
+
+
+@pytest.mark.parametrize(
+    "function",
+    [raise_through_a_generator, make_instances_from_c, wait_without_limit, catch_a_tasks_assertion],
+)
+def test_correct_code_is_proved(function):
+    assert check(function).verdict == "exhausted"
+
+
+def test_an_assertion_that_python_would_drop_is_found():
+    class Connection:
+        def __del__(self):
+            assert not self
+
+    async def fail(error):
+        raise error
+
+    async def gather():
+        with contextlib.suppress(ValueError):
+            await asyncio.gather(fail(ValueError), fail(AssertionError))
+
+    assert check(lambda: bool(Connection())).property == check(gather).property == "assertion"
+
+
+def test_a_trace_through_a_loops_threads_replays_in_a_new_process(tmp_path):
+    (tmp_path / "job.py").write_text("""
+import asyncio
+
+async def scenario():
+    done = []
+    task = asyncio.create_task(asyncio.to_thread(done.append, 1))
+    await asyncio.sleep(0)
+    task.cancel()
+    await asyncio.wait([task])
+    assert not done
+""")
+    for words in ["check", "job.py::scenario", "--save", "t"], ["replay", "job.py::scenario", "t"]:
+        run(sys.executable, "-m", "tiebreak", *words, cwd=tmp_path, status=1)
+
+
+def test_a_thread_undoes_its_patch_although_another_has_failed():
+    class Settings:
+        debug = False
+
+    def patch():
+        with mock.patch.object(Settings, "debug", True):
+            pass
+
+    def look():
+        assert not Settings.debug
+
+    for seed in range(5):
+        assert check(lambda: run_all(patch, look), seed=seed).property == "assertion"
+        assert not Settings.debug
+
+
+def test_a_scenario_in_a_loaded_file_can_pickle_its_classes(tmp_path):
+    (tmp_path / "job.py").write_text(
+        "import pickle\nclass Job: pass\ndef scenario(): pickle.loads(pickle.dumps(Job()))"
+    )
+    assert tb.check(tb.load(f"{tmp_path}/job.py::scenario")).verdict == "exhausted"
+    assert "__tiebreak_model__" not in sys.modules
+
+
+def test_a_wait_for_a_thread_from_before_the_search_is_no_deadlock():
+    def serve():
+        while job := jobs.get():
+            job.set()
+
+    def ask():
+        jobs.put(done := threading.Event())
+        done.wait()
+
+    jobs = queue.Queue()
+    with futures.ThreadPoolExecutor(1) as pool, futures.ThreadPoolExecutor(1) as server:
+        pool.submit(int).result()
+        server.submit(serve)
+        time.sleep(0.1)
+        try:
+            for scenario in ask, lambda: pool.submit(int).result():
+                with pytest.raises(tb.ModelError, match="a thread that the scenario did not start"):
+                    check(scenario)
+        finally:
+            jobs.put(None)

@@ -9,33 +9,19 @@ import queue
 import random
 import signal
 import socket
-import sqlite3
 import sys
 import threading
 import time
-import types
 import unittest.mock
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import scenarios
 from conftest import ROOT, python, run, unwrapped
+from scenario_checks import check, outcomes
 from scenarios import BUGS, run_all
 
 import tiebreak as tb
-
-
-def check(function, longest_delay=float("inf"), **options):
-    scenario = tb.Scenario(function, longest_delay=longest_delay)
-    return tb.check(scenario, **{"seed": 1, "max_seconds": 120} | options)
-
-
-def outcomes(function, **options):
-    """All that it can return."""
-    seen = set()
-    result = check(lambda: seen.add(function()), **options)
-    assert result.verdict == "exhausted", result
-    return seen
 
 
 @pytest.mark.parametrize("bug", BUGS)
@@ -154,126 +140,6 @@ def test_tasks_that_wait_for_each_other_are_a_deadlock():
     assert check(stuck).property == "deadlock"
 
 
-def test_a_run_that_never_ends_under_a_fair_schedule():
-    def spin(is_released):
-        flags = {"go": False}
-
-        def wait():
-            while not flags["go"]:
-                time.sleep(0.01)
-
-        run_all(wait, lambda: flags.update(go=is_released))
-
-    def give_way():
-        wants = [True, True]
-
-        def polite(me):
-            while wants[1 - me]:
-                wants[me] = not wants[me]
-                wants[me] = True
-                wants[1 - me] = True
-
-        run_all(lambda: polite(0), lambda: polite(1))
-
-    assert check(lambda: spin(False)).property == "terminates"
-    assert check(lambda: spin(True)).verdict == "exhausted"
-    assert check(give_way).property == "terminates"
-
-
-def test_a_long_loop_is_no_livelock():
-    def count():
-        n = 0
-        while n < 5000:
-            n += 1
-        return n
-
-    assert outcomes(count) == {5000}
-
-
-@pytest.mark.parametrize(
-    "goes_on",
-    [
-        lambda at, text: text[at] == "a",
-        lambda at, text: text[at:].startswith("a"),
-        lambda at, text: text.startswith("a", at),
-        lambda at, text: dict.fromkeys(range(300), 1).get(at) is not None,
-        lambda at, text: at // 300 == 0,
-    ],
-)
-def test_nor_is_one_whose_test_gives_the_same_answer_for_long(goes_on):
-    def scan():
-        at, text = 0, "a" * 300 + "b"
-        while goes_on(at, text):
-            at += 1
-
-    assert check(scan).verdict == "exhausted"
-
-
-def test_nor_is_one_that_uses_something_up(tmp_path):
-    (tmp_path / "zeros").write_bytes(bytes(300))
-
-    def read():
-        with open(tmp_path / "zeros", "rb") as file:
-            while file.read(1):
-                pass
-
-    def drain():
-        items = queue.SimpleQueue()
-        for _ in range(300):
-            items.put(0)
-        while not items.empty():
-            items.get()
-
-    def walk():
-        head = None
-        for _ in range(300):
-            head, rest = types.SimpleNamespace(), head
-            head.next = rest
-        while head.next:
-            head = head.next
-
-    def purge():
-        base = sqlite3.connect(":memory:")
-        base.execute("create table jobs(number)")
-        base.executemany("insert into jobs values(0)", [()] * 300)
-        while base.execute("delete from jobs where rowid = (select min(rowid) from jobs)").rowcount:
-            pass
-
-    def rotate():
-        ring = collections.deque([0] * 300 + [1])
-        while not ring[0]:
-            ring.rotate(-1)
-
-    assert {check(each).verdict for each in (read, drain, walk, purge, rotate)} == {"exhausted"}
-
-
-@pytest.mark.parametrize("stamp", [int, object])
-def test_a_heartbeat_hides_no_deadlock(stamp):
-    def scenario():
-        status, lock = {"seen": 0}, threading.Lock()
-
-        def beat():
-            while True:
-                time.sleep(1)
-                status["seen"] = stamp()
-
-        threading.Thread(target=beat, daemon=True).start()
-        with lock, lock:
-            pass
-
-    result = check(scenario)
-    assert result.property == tb.replay(tb.Scenario(scenario), result.trace).property == "deadlock"
-
-
-def test_a_livelock_replays():
-    def poll():
-        flags = {"go": False}
-        while not flags["go"]:
-            time.sleep(0.1)
-
-    assert tb.replay(tb.Scenario(poll), check(poll).trace).property == "terminates"
-
-
 def test_a_library_is_not_cut_short_at_a_deadline():
     def scenario():
         while True:
@@ -284,25 +150,6 @@ def test_a_library_is_not_cut_short_at_a_deadline():
     for _ in range(3):
         assert tb.check(tb.Scenario(scenario), max_seconds=0.2).reason == "max_seconds"
         assert not settings
-
-
-@pytest.mark.parametrize("turns", [30, 99, 101, 300])
-def test_nor_is_one_that_is_run_again(turns):
-    def count():
-        n = 0
-        while n < turns:
-            n += 1
-
-    assert check(lambda: (count(), count(), count(), count())).verdict == "exhausted"
-
-
-def test_a_counter_that_decides_nothing_hides_no_livelock():
-    def spin():
-        tries, flags = 0, {"go": False}
-        while not flags["go"]:
-            tries += 1
-
-    assert check(spin).property == "terminates"
 
 
 def test_sleep_costs_nothing_and_moves_the_clock():

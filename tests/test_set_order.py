@@ -224,10 +224,11 @@ def test_each_member_comes_first_once(model, member):
         tb.check(model(lambda s: first_of(s) == member, frozenset))
 
 
-@pytest.mark.parametrize("order", [*itertools.permutations("abc")])
-def test_a_set_of_three_takes_every_order(order):
-    with pytest.raises(tb.ModelError, match="order of a set"):
-        tb.check(callbacks(lambda s: tuple(s - {"d"}) == order, frozenset))
+@pytest.mark.parametrize("names", ["abc", "abcd", "abcde"])
+def test_a_set_of_up_to_five_takes_every_order(names):
+    for order in [*itertools.permutations(names)][:: 1 if len(names) < 5 else 11]:
+        with pytest.raises(tb.ModelError, match="order of a set"):
+            tb.check(callbacks(lambda s, own=order: tuple(s) == own, lambda _: frozenset(names)))
 
 
 def test_a_converter_of_a_field_is_tested_too():

@@ -598,3 +598,15 @@ def test_a_failure_of_the_refined_spec_is_named():
     s.refines(abstract)
     with pytest.raises(tb.ModelError, match="has no attribute 'add'"):
         tb.check(s)
+
+
+def test_the_walks_before_a_search_keep_to_its_budget():
+    s, calls = tb.Spec(n=0), itertools.count()
+
+    @s.action
+    def count(g):
+        next(calls)
+        g.n += 1
+
+    assert tb.check(s, max_seconds=0).reason == "max_seconds"
+    assert next(calls) < 5

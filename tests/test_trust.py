@@ -28,6 +28,22 @@ def test_the_examples_are_deterministic(file):
     assert (report.grade, report.witnesses, report.notes) == ("Det", [], [])
 
 
+def test_a_function_that_works_through_a_modules_global_is_deterministic(tmp_path, monkeypatch):
+    source = "total = 0\ndef add():\n    global total\n    total += 1\n"
+    (tmp_path / "audited_sum.py").write_text(source)
+    monkeypatch.syspath_prepend(tmp_path)
+    import audited_sum
+
+    def successors(n):
+        audited_sum.total = n
+        audited_sum.add()
+        yield "add", min(audited_sum.total, 9)
+
+    report = tb.audit(tb.Model(0, successors))
+    del sys.modules["audited_sum"]
+    assert (report.grade, report.notes) == ("Det", [])
+
+
 def test_another_hash_seed_shows_the_order_of_a_set():
     def successors(chosen):
         for name in NAMES:

@@ -13,4 +13,4 @@ mod handles;
 mod model;
 
 pub use abi::*;
-pub use model::{CModel, add_thread, emit, fail};
+pub use model::{CModel, add_thread, emit, fail, linked_libraries};

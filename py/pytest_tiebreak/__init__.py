@@ -3,6 +3,7 @@
 It is a package of its own, so that Tiebreak is imported only when such a test runs.
 """
 
+import contextvars
 import copy
 import functools
 import hashlib
@@ -62,7 +63,12 @@ def _one_run(
         case = copy.copy(instance)
         vars(case).pop(item.name, None)
         vars(case).update(_outcome=None, _cleanups=[], _asyncioRunner=None, _asyncioTestLoop=None)
-        case.debug()
+        vars(case).update(_asyncioTestContext=contextvars.copy_context())
+        try:
+            case.debug()
+        finally:
+            # After a failure, its finalizer would run the loop when the run is over.
+            vars(case).update(_asyncioRunner=None, _asyncioTestLoop=None)
 
     def in_class() -> None:
         own = copy.copy(instance)
@@ -124,6 +130,9 @@ def _search(item: pytest.Function, test: Callable[[], object], options: dict[str
         raise pytest.fail.Exception(str(error), pytrace=False) from None
     item.user_properties.append((_VERDICT, str(result.verdict)))
     if result.trace is None:
+        if not result.stats.runs:
+            why = "The test hangs, or needs a larger max_seconds"
+            pytest.fail(f"not one run ended before the search did. {why}", pytrace=False)
         return
     lines = [result.trace._summary()]
     if saved:

@@ -103,15 +103,18 @@ fn short_repr(value: &Bound<'_, PyAny>) -> String {
     text.map_or_else(|_| "an object".into(), |text| text.to_string())
 }
 
-/// A predicate's answer. What a forgotten `return`, `all` or call gives has a truth value too, and
-/// would make a false proof.
+/// A predicate's answer. A message, and what a forgotten `return`, `all` or call gives, have a truth
+/// value too, and would make a false proof.
 pub fn truth(answer: &Bound<'_, PyAny>) -> PyResult<bool> {
     if let Ok(answer) = answer.cast_exact::<PyBool>() {
         return Ok(answer.is_true());
     }
     let is_sequence =
         answer.is_exact_instance_of::<PyTuple>() || answer.is_exact_instance_of::<PyList>();
+    let is_message =
+        answer.cast_exact::<PyString>().is_ok_and(|own| own.to_string_lossy().contains(' '));
     let is_slip = answer.is_none()
+        || is_message
         || answer.is_callable()
         || answer.is_instance_of::<PyIterator>()
         || answer.hasattr(intern!(answer.py(), "__await__"))?

@@ -6,6 +6,7 @@ mod checkpoint;
 mod codec;
 mod errors;
 mod examine;
+mod files_read;
 mod format;
 mod formula;
 mod heuristic;
@@ -17,6 +18,7 @@ mod parameters;
 mod program;
 mod race;
 mod recorder;
+mod redirect;
 mod run;
 mod scenario;
 mod set_order;
@@ -40,11 +42,12 @@ mod _native {
         codec::Codec,
         errors::{Failure, ReplayError, UsageError},
         examine::{Audit, coverage, crosscheck, explain, minimize, optimal_traces, state_graph},
+        files_read::redirect_open,
         format::{coverage_text, outcome_text, printable, stats_text},
         formula::Formula,
         heuristic::with_heuristic,
         model::Model,
-        native::Guard,
+        native::{Guard, linked_code},
         output::FileKind,
         parameters::with_parameters,
         program::{Program, read_text},
@@ -55,7 +58,7 @@ mod _native {
             write_aldebaran,
         },
         scenario::{Control, Pool, Site, redirect_clocks, scenario_model},
-        set_order::{SetHook, reset_hooks},
+        set_order::{HookedSearch, SetHook, repeat_after},
         spec::{Spec, Steps, argument, choose, require},
         step::{Fail, Step},
         theory::Theory,

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::ffi::CString;
 use std::mem::transmute;
+use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyTuple};
@@ -212,4 +213,10 @@ impl Worker for AddressWorker<'_> {
         })?;
         Ok(())
     }
+}
+
+/// The contents of the libraries that a plug-in finds outside the system's folders.
+#[pyfunction]
+pub fn linked_code(code: &[u8], path: PathBuf) -> PyResult<Vec<Vec<u8>>> {
+    linked_libraries(code, &path).into_iter().map(|file| Ok(std::fs::read(file)?)).collect()
 }

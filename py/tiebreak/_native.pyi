@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from os import PathLike
+from types import FrameType
 from typing import Any, Literal, TypeAlias, TypeVar, final
 
 from ._models.native.model import _Definition
@@ -23,6 +24,7 @@ __all__ = [
     "FileKind",
     "Formula",
     "Guard",
+    "HookedSearch",
     "Model",
     "Pool",
     "Program",
@@ -48,16 +50,18 @@ __all__ = [
     "explain",
     "explore",
     "fitting_options",
+    "linked_code",
     "minimize",
     "optimal_traces",
     "outcome_text",
     "printable",
     "read_text",
     "redirect_clocks",
+    "redirect_open",
+    "repeat_after",
     "replay",
     "replay_path",
     "require",
-    "reset_hooks",
     "scenario_model",
     "state_graph",
     "stats_text",
@@ -360,7 +364,18 @@ class Audit:
 
 def available_memory() -> int | None: ...
 def cores() -> int: ...
-def with_fingerprint(model: Model, digest: Callable[[], str], needs_processes: bool) -> Model: ...
+def linked_code(code: bytes, path: str) -> list[bytes]: ...
+def redirect_open(
+    functions: Sequence[object],
+    note: Callable[[int, tuple[Any, ...], tuple[str, ...] | None], None],
+    is_on: bool,
+) -> None: ...
+def with_fingerprint(
+    model: Model,
+    digest: Callable[[], str],
+    files_read: Callable[[list[str]], dict[str, str]],
+    needs_processes: bool,
+) -> Model: ...
 def with_heuristic(model: Model, name: str, function: Callable[[bytes], object]) -> Model: ...
 def with_parameters(model: Model, parameters: _Pairs) -> Model: ...
 def fitting_options(model: Model, settings: _Pairs) -> str: ...
@@ -416,7 +431,15 @@ def replay_path(model: Model, trace: Trace) -> Trace: ...
 
 _Returned = TypeVar("_Returned")
 
-def reset_hooks(hooks: list[tuple[SetHook, list[Callable[[], object]]]]) -> None: ...
+@final
+class HookedSearch:
+    """What the hooks of one search share."""
+
+    def __new__(
+        cls, place_of: Callable[[FrameType], str | None], vouches: bool
+    ) -> HookedSearch: ...
+
+def repeat_after(add_hooks: Callable[[], object]) -> None: ...
 
 @final
 class SetHook:
@@ -427,10 +450,13 @@ class SetHook:
         consumers: frozenset[str] | None,
         is_text: bool,
         is_suspect: bool,
+        is_in_library: bool,
         is_split: bool,
         is_starred: bool,
     ) -> SetHook: ...
     def call(self, callee: object, *arguments: object) -> object: ...
+    def join(self, search: HookedSearch, cache_clears: list[Callable[[], object]]) -> None: ...
+    def hash(self, object: object) -> int: ...
     def __matmul__(self, other: object, /) -> object: ...
     def __rmatmul__(self, operands: tuple[Any, ...], /) -> tuple[Any, ...]: ...
 
@@ -486,11 +512,17 @@ class Control:
     def choose(count: int, describe: Callable[[int], str | None]) -> int | None: ...
     def serial(self, object: object) -> int: ...
     @staticmethod
-    def sweep() -> None: ...
+    def lend() -> list[tuple[int, object]]: ...
+    @staticmethod
+    def take_back(lent: list[tuple[int, object]]) -> None: ...
     @staticmethod
     def quietly(
         function: Callable[..., _Returned], /, *arguments: Any, **keywords: Any
     ) -> _Returned: ...
+    @staticmethod
+    def free_promptly() -> None: ...
+    @staticmethod
+    def pass_freeing() -> None: ...
     @staticmethod
     def note_freeing() -> None: ...
     @staticmethod

@@ -265,7 +265,8 @@ impl<'m> Search<'m> {
             self.analyse_if_due();
             let keeper = keeper.as_mut().filter(|keeper| keeper.is_due() && !self.is_finished());
             let has_paused =
-                keeper.map(|keeper| keeper.save(&mut self.trials)).is_some() || slice < left;
+                keeper.map(|keeper| keeper.save(self.model, &mut self.trials)).is_some()
+                    || slice < left;
             self.spent += began.elapsed();
             if !has_paused {
                 break;

@@ -4,6 +4,7 @@
 //! the step leaves. A property is violated by a fair cycle on which its automaton accepts. If a finite
 //! run can violate it, the product also has it as an invariant, so that the ordinary search finds that.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -126,6 +127,10 @@ impl Model for Product<'_> {
 
     fn fingerprint(&self) -> CallbackResult<Option<Vec<u8>>> {
         self.model.fingerprint()
+    }
+
+    fn files_read(&self, earlier: &[&str]) -> CallbackResult<BTreeMap<String, String>> {
+        self.model.files_read(earlier)
     }
 }
 

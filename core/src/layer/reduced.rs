@@ -4,6 +4,8 @@
 //! and is then replaced by its representative. A path through such states is no run of the model, so it
 //! is *lifted* to one before anyone sees it.
 
+use std::collections::BTreeMap;
+
 use super::representative::{Sampler, represent};
 use crate::base::{Account, CallbackResult, Fault, Packed, StopToken, guard};
 use crate::model::{Declaration, Model, Offer, Request, Successors, Worker, enter};
@@ -79,6 +81,10 @@ impl Model for Reduced<'_> {
 
     fn fingerprint(&self) -> CallbackResult<Option<Vec<u8>>> {
         self.model.fingerprint()
+    }
+
+    fn files_read(&self, earlier: &[&str]) -> CallbackResult<BTreeMap<String, String>> {
+        self.model.files_read(earlier)
     }
 }
 

@@ -1,5 +1,7 @@
 //! What the engine knows of a model.
 
+use std::collections::BTreeMap;
+
 use super::allowance::Allowance;
 use super::declaration::Declaration;
 use super::reduction::{Offer, Request};
@@ -63,6 +65,13 @@ pub trait Model: Sync {
     /// stands for the running program, which leaves out all that it reads as it runs.
     fn fingerprint(&self) -> CallbackResult<Option<Vec<u8>>> {
         Ok(None)
+    }
+
+    /// A digest of each file that the callbacks have read, by its name. The files in `earlier` were
+    /// read before the search was resumed, and count too. If one of those has another digest now,
+    /// the checkpoint is refused.
+    fn files_read(&self, _earlier: &[&str]) -> CallbackResult<BTreeMap<String, String>> {
+        Ok(BTreeMap::new())
     }
 }
 

@@ -9,6 +9,7 @@ mod visitor;
 mod worker;
 
 pub use adapter::CModel;
+pub use plugin::linked_libraries;
 pub use sink::{emit, fail};
 pub use threads::add_thread;
 pub(crate) use visitor::CVisitor;

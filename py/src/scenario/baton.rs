@@ -25,9 +25,6 @@ create_exception!(
     "Unwinds the threads of a run that is over."
 );
 
-/// A run that gets this far is given up.
-const MAX_STEPS: usize = 2_000_000;
-
 #[derive(Default)]
 pub struct Gate(Mutex<bool>, Condvar);
 
@@ -80,6 +77,10 @@ pub struct Seat {
     /// The site of its last hook.
     pub site: u32,
     pub turns: Vec<Turn>,
+    /// How often a loop of its has been cut short, since the run ended.
+    pub stops: u32,
+    /// Whether it goes on although the run has ended, until it waits or comes to a user's loop.
+    pub is_finishing: bool,
     /// The calls of C code that may be under way, by the frames that made them. Such code goes on
     /// touching its operands after each callback.
     pub calls: Vec<(usize, Vec<Access>)>,
@@ -92,6 +93,7 @@ pub struct Status {
     pub current: AtomicU32,
     pub is_over: AtomicBool,
     pub should_stop: AtomicBool,
+    pub frees_promptly: AtomicBool,
 }
 
 const MAX_OVERDUE_HOOKS: u32 = 500_000;
@@ -108,6 +110,7 @@ pub struct State {
     /// Whether the last hook was outside the user's code, or about to leave it.
     pub is_in_library: bool,
     pub overdue_hooks: u32,
+    pub max_steps: usize,
     pub status: Arc<Status>,
 }
 
@@ -167,7 +170,7 @@ impl State {
     /// Starts the next step, or ends the run if no thread can move.
     pub fn decide(&mut self) -> Option<u32> {
         self.recorder.arrive(&mut self.execution);
-        let is_long = self.execution.steps.len() > MAX_STEPS;
+        let is_long = self.execution.steps.len() > self.max_steps;
         let next = (!is_long).then(|| self.execution.decide()).flatten();
         if next.is_none() {
             let Execution { threads, .. } = &self.execution;
@@ -199,6 +202,18 @@ impl Run {
             });
         }
         if state.ending.is_some() { Err(RunOver::new_err(())) } else { Ok(()) }
+    }
+
+    /// As `switch`, but says whether the run is still under way. A thread that is stopped where it
+    /// could go on may be about to clean up, as by undoing a patch, so it may finish that.
+    pub fn pause(&self, py: Python<'_>, state: &mut Locked, pending: Operation) -> PyResult<bool> {
+        let Err(over) = self.switch(py, state, pending) else { return Ok(true) };
+        let pending = state.execution.me().pending.clone();
+        if state.ending == Some(Ending::Abandoned) || state.execution.is_blocked(&pending) {
+            return Err(over);
+        }
+        state.seat().is_finishing = true;
+        Ok(false)
     }
 
     /// Passes the baton on for good, when the current thread has ended.
@@ -255,11 +270,12 @@ impl Run {
         py: Python<'_>,
         access: Access,
         name: Option<&Py<PyAny>>,
-        (execution, objects): (&Execution, &Objects),
+        (execution, objects): (&Execution, &mut Objects),
     ) -> PyResult<Option<Before>> {
         let Some(object) = objects.get(py, access.object) else { return Ok(None) };
         let contents =
             self.runtime.call_method1(py, pyo3::intern!(py, "contents"), (object, name))?;
+        self.let_go(contents.bind(py), objects)?;
         Ok(match contents.extract::<bool>(py) {
             Ok(is_lock) => {
                 is_lock.then(|| Before::Ready(execution.history.is_ready(access.object)))
@@ -286,11 +302,10 @@ impl Run {
     /// Frees the objects from number `first` on that only the run has held.
     pub fn sweep(&self, state: &mut Locked, first: u32) {
         loop {
-            let dead = state.objects.sweep(first);
+            let dead = state.take_unheld(first);
             if dead.is_empty() {
                 return;
             }
-            dead.iter().for_each(|each| state.execution.history.forget(each.0));
             MutexGuard::unlocked(state, || drop(dead));
         }
     }

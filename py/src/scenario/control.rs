@@ -8,8 +8,9 @@ use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
-use super::baton::{CURRENT, Locked, Run, Seat, controlled};
+use super::baton::{CURRENT, Locked, Run, RunOver, Seat, controlled};
 use super::history::Access;
+use super::lifetimes::free_unheld;
 use super::pool::Pool;
 use super::record::{Ending, Failure};
 use super::site::key_of;
@@ -30,12 +31,18 @@ fn operate(
     note: impl FnOnce(bool) -> String,
 ) -> PyResult<()> {
     run.beat(state)?;
+    let site = state.seat().site;
+    let accesses = std::iter::once(access).chain(state.freeing_at(site)).collect();
+    let mut operation = Operation { site, accesses, waiting };
     if state.ending.is_some() {
-        return Ok(());
+        let must_stop = state.execution.is_blocked(&operation)
+            && std::mem::take(&mut state.seat().is_finishing);
+        return if must_stop { Err(RunOver::new_err(())) } else { Ok(()) };
     }
-    let mut operation = Operation { site: state.seat().site, accesses: vec![access], waiting };
     if run.must_switch(state, &operation) {
-        run.switch(py, state, operation.clone())?;
+        if !run.pause(py, state, operation.clone())? {
+            return Ok(());
+        }
         let succeeds = !state.execution.is_blocked(&operation);
         run.show(py, state, |runtime| runtime.call_method1("here", (note(succeeds),)))?;
     }
@@ -140,12 +147,11 @@ impl Control {
         is_ready: bool,
         verb: &str,
     ) -> PyResult<Option<bool>> {
+        free_unheld()?;
         controlled(|run| {
             let state = &mut run.state.lock();
-            let (number, is_new) = state.objects.number(object);
-            if is_new {
-                state.execution.history.set_ready(number, is_ready);
-            }
+            let number = state.objects.number(object);
+            state.execution.history.set_ready_at_first(number, is_ready);
             let waiting = [
                 Waiting::No,
                 Waiting::Forever,
@@ -174,11 +180,17 @@ impl Control {
     #[staticmethod]
     fn set_ready(object: &Bound<'_, PyAny>, is_ready: bool) -> PyResult<Option<()>> {
         controlled(|run| {
-            let mut state = run.state.lock();
-            let number = state.objects.number(object).0;
+            let state = &mut run.state.lock();
+            let number = state.objects.number(object);
             state.execution.history.set_ready(number, is_ready);
-            Ok(())
+            run.pass_freeing(object.py(), state)
         })
+    }
+
+    /// Lets other threads go between a call that has started one and an object's death.
+    #[staticmethod]
+    fn pass_freeing(py: Python<'_>) -> PyResult<Option<()>> {
+        controlled(|run| run.pass_freeing(py, &mut run.state.lock()))
     }
 
     /// The calling thread's number, and how many events of each thread happen before its next one,
@@ -203,7 +215,12 @@ impl Control {
             let state = &mut run.state.lock();
             let site = state.seat().site;
             match value {
-                Some(value) => state.staleness.test(u64::from(site) << 32 | u64::from(value)),
+                Some(value) => {
+                    state.staleness.test(u64::from(site) << 32 | u64::from(value));
+                    if state.staleness.looks_for_cycle() {
+                        state.staleness.cycle.note(value.into());
+                    }
+                }
                 // Daemons would otherwise keep the run going for ever.
                 None if state.execution.me().is_daemon => {}
                 None => state.staleness.progress(),
@@ -235,14 +252,19 @@ impl Control {
 
     /// A number for an object that is the same in every run of one schedule, unlike its address.
     fn serial(&self, object: &Bound<'_, PyAny>) -> u32 {
-        self.0.state.lock().objects.number(object).0
+        self.0.state.lock().objects.number(object)
     }
 
-    /// Frees the objects that only the run holds, before code that can tell.
+    /// Hands over the objects that the run keeps alive, with their numbers.
     #[staticmethod]
-    fn sweep() -> PyResult<Option<()>> {
+    fn lend() -> PyResult<Vec<(u32, Py<PyAny>)>> {
+        Ok(controlled(|run| Ok(run.state.lock().objects.lend()))?.unwrap_or_default())
+    }
+
+    #[staticmethod]
+    fn take_back(lent: Vec<(u32, Py<PyAny>)>) -> PyResult<Option<()>> {
         controlled(|run| {
-            run.sweep(&mut run.state.lock(), 0);
+            run.state.lock().objects.take_back(lent);
             Ok(())
         })
     }
@@ -261,15 +283,36 @@ impl Control {
         answer
     }
 
+    /// From now on, the run keeps no object alive.
+    #[staticmethod]
+    fn free_promptly() -> PyResult<Option<()>> {
+        controlled(|run| {
+            if !run.status.frees_promptly.swap(true, Relaxed) {
+                let take = |seat: &mut Seat| std::mem::take(&mut seat.turns);
+                let turns = Vec::from_iter(run.state.lock().seats.iter_mut().map(take));
+                drop(turns);
+            }
+            Ok(())
+        })
+    }
+
     /// The last step has freed an object that has a weak reference.
     #[staticmethod]
-    fn note_freeing() -> PyResult<Option<()>> {
+    fn note_freeing(py: Python<'_>) -> PyResult<Option<()>> {
         controlled(|run| {
             let state = &mut run.state.lock();
             let site = state.seat().site;
             if state.ending.is_none() && !state.knowledge.freeing_sites.contains(&site) {
                 state.knowledge.freeing_sites.push(site);
                 state.knowledge.discoveries += 1;
+                // No hook has announced this write, and a thread may be spinning until it comes.
+                let accesses = Vec::from_iter(state.freeing_at(site));
+                run.perform(
+                    py,
+                    state,
+                    &mut Operation { site, accesses, ..Operation::default() },
+                    None,
+                )?;
             }
             Ok(())
         })

@@ -32,6 +32,9 @@ pub struct Execution {
     pub is_fair: bool,
     /// Whether that has ruled out a switch.
     pub is_cut: bool,
+    /// Whether a thread that has been round its loop waits for the others to get round theirs.
+    /// Loops of different lengths would otherwise take very long to line up again.
+    pub keeps_in_step: bool,
     /// The arrays on which C code works without the GIL, and whether accesses to one have raced.
     pub large_arrays: Vec<u32>,
     pub may_tear: bool,
@@ -62,6 +65,7 @@ impl Execution {
             is_cut,
             turn_ends,
             fair_choices: 0,
+            keeps_in_step: false,
             large_arrays: Vec::new(),
             may_tear: false,
         }
@@ -146,6 +150,10 @@ impl Execution {
             self.is_cut |= options.len() > 1;
             self.stop_watching();
             match can_go_on && self.steps.len() < self.turn_ends {
+                _ if self.keeps_in_step => self.next_in_step(&options).unwrap_or_else(|| {
+                    self.threads.iter_mut().for_each(|own| own.has_gone_round = false);
+                    longest_waiting
+                }),
                 true => self.current,
                 false => {
                     // Turns grow, since a switch is slow.
@@ -168,6 +176,12 @@ impl Execution {
         (self.current, self.is_fresh) = (next, true);
         self.add_step(None);
         Some(next)
+    }
+
+    fn next_in_step(&self, options: &[(u32, Ability)]) -> Option<u32> {
+        let behind =
+            options.iter().map(|own| own.0).filter(|&at| !self.threads[at as usize].has_gone_round);
+        behind.min_by_key(|&at| self.threads[at as usize].last_step)
     }
 
     /// Starts a step of the current thread, in which it takes one of `count` options.
@@ -213,8 +227,8 @@ impl Execution {
     fn find_races(&mut self, before: Event, operation: &Operation) -> Event {
         let (mut event, mut rivals) = (before.clone(), Vec::new());
         let waits = matches!(operation.waiting, Waiting::Forever | Waiting::OrLastTimeout);
-        for &access in &operation.accesses {
-            self.history.conflicts(access, waits, |earlier, can_race| {
+        for (at, &access) in operation.accesses.iter().enumerate() {
+            self.history.conflicts(access, waits && at == 0, |earlier, can_race| {
                 if earlier.thread != event.thread {
                     let disturbed = &mut self.threads[earlier.thread as usize].disturbed;
                     *disturbed = earlier.number.max(*disturbed);
@@ -241,7 +255,7 @@ impl Execution {
     /// it.
     pub fn perform(&mut self, operation: &mut Operation) -> bool {
         let succeeds = !self.is_blocked(operation);
-        operation.accesses.iter_mut().for_each(|access| access.writes &= succeeds);
+        operation.accesses.iter_mut().take(1).for_each(|access| access.writes &= succeeds);
         let mut event = self.next_event(self.current, operation.site);
         if !succeeds && operation.waiting == Waiting::OrLastTimeout {
             // It has waited for all others to come to a stop.

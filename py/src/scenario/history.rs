@@ -70,7 +70,7 @@ struct Object {
     keys: HashMap<u64, usize>,
     parts: Vec<Location>,
     /// For a lock or the like, whether a thread that waits for it can go on.
-    is_ready: bool,
+    is_ready: Option<bool>,
     /// The last write before which it was ready.
     last_taking: Option<Event>,
 }
@@ -87,11 +87,16 @@ impl History {
     }
 
     pub fn is_ready(&self, object: u32) -> bool {
-        self.0.get(object as usize).is_some_and(|own| own.is_ready)
+        self.0.get(object as usize).is_some_and(|own| own.is_ready == Some(true))
     }
 
     pub fn set_ready(&mut self, object: u32, is_ready: bool) {
-        self.object(object).is_ready = is_ready;
+        self.object(object).is_ready = Some(is_ready);
+    }
+
+    /// Does nothing if the run has seen the object before.
+    pub fn set_ready_at_first(&mut self, object: u32, is_ready: bool) {
+        self.object(object).is_ready.get_or_insert(is_ready);
     }
 
     pub fn forget(&mut self, object: u32) {
@@ -119,7 +124,7 @@ impl History {
         if access.writes && access.key.is_none() {
             object.keys.clear();
             object.parts.clear();
-            if object.is_ready {
+            if object.is_ready == Some(true) {
                 object.last_taking = Some(event.clone());
             }
         }

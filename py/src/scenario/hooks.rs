@@ -6,8 +6,8 @@ use pyo3::{ffi, intern};
 
 use super::baton::{Locked, Run, RunOver, controlled};
 use super::history::Access;
-use super::loops::STALE_AND_WATCHED;
-use super::objects::{LIFETIMES, Nature};
+use super::lifetimes::free_unheld;
+use super::objects::Nature;
 use super::operands::may_loop_over_set;
 use super::reach::{Object, Reach, effect};
 use super::record::Row;
@@ -17,6 +17,12 @@ use crate::hook::hook;
 
 /// A call that ends in an exception stays listed, so only the innermost are kept.
 const MAX_CALLS: usize = 16;
+/// A thread that has caught so many of the exceptions that should end it will catch them all.
+const MAX_STOPS: u32 = 10_000;
+
+fn has_exit_in_c(nature: Nature) -> bool {
+    matches!(nature, Nature::Lock | Nature::Opaque | Nature::File | Nature::Buffer)
+}
 
 fn frame_address() -> usize {
     // SAFETY: a hook's thread is attached.
@@ -29,9 +35,10 @@ fn resumed_accesses(py: Python<'_>, site: &Site, state: &mut Locked) -> PyResult
     if calls.is_empty() {
         return Ok(Vec::new());
     }
-    // A frame that reports is in no call.
+    // A frame that reports is in no call. The later ones stay, since the entry may be that of an
+    // earlier frame at the same address.
     let here = frame_address();
-    calls.truncate(calls.iter().position(|call| call.0 == here).unwrap_or(calls.len()));
+    calls.retain(|call| call.0 != here);
     if site.kind != Kind::Return || calls.is_empty() {
         return Ok(Vec::new());
     }
@@ -49,16 +56,28 @@ impl Run {
         // A call may be that of `__exit__`, which nothing would make up for.
         state.is_in_library = site.origin != Origin::User || site.kind == Kind::Call;
         self.beat(state)?;
-        let (effect, called) = match site.kind {
+        let (effect, mut called) = match site.kind {
             Kind::Call => self.prepare_call(site, stack, state)?,
-            Kind::With if Reach::new(self, state, py).nature(&stack[0])? == Nature::Lock => {
+            // Python calls `__exit__` with no hook.
+            Kind::With if has_exit_in_c(Reach::new(self, state, py).nature(&stack[0])?) => {
                 stack[0] =
                     self.runtime.bind(py).call_method1(intern!(py, "guard"), (&stack[0],))?;
                 Default::default()
             }
+            Kind::LoopHead
+                if site.origin == Origin::User
+                    && std::mem::take(&mut state.seat().is_finishing) =>
+            {
+                return Err(RunOver::new_err(()));
+            }
             Kind::LoopHead | Kind::Next
                 if state.ending.is_some() && state.unwinds_too_long(site) =>
             {
+                state.seat().stops += 1;
+                if state.seat().stops > MAX_STOPS {
+                    let abandon = || self.runtime.call_method0(py, "abandon_thread");
+                    parking_lot::MutexGuard::unlocked(state, abandon)?;
+                }
                 return Err(RunOver::new_err(()));
             }
             _ => Default::default(),
@@ -68,7 +87,6 @@ impl Run {
         }
         self.pass(site, stack, state, py)?;
         let resumed = resumed_accesses(py, site, state)?;
-        let may_free = state.knowledge.freeing_sites.contains(&site.number);
         match site.kind {
             Kind::Import => {
                 let import = || {
@@ -78,39 +96,50 @@ impl Run {
                         (&site.name, PyTuple::new(py, &*stack)?),
                     )
                 };
-                return parking_lot::MutexGuard::unlocked(state, import).map(|_| None);
+                parking_lot::MutexGuard::unlocked(state, import)?;
+                return self.pass_freeing(py, state).map(|()| None);
             }
             Kind::Entry | Kind::LoopHead => {
-                return Ok(self.loop_head(own, state)?.then_some(effect::NONE));
+                let waits_for_time = self.loop_head(own, state)?;
+                self.pass_freeing(py, state)?;
+                return Ok(waits_for_time.then_some(effect::NONE));
             }
             Kind::Next => self.count_turn(py, site, state)?,
             _ => {}
         }
         let is_idle =
             site.kind == Kind::Return || site.kind == Kind::Call && effect == effect::NONE;
-        if is_idle && resumed.is_empty() && !may_free {
+        let freeing = state.freeing_at(site.number);
+        // The call itself takes the items of `items` in `f(*items)`, whatever `f` is.
+        let spread = stack
+            .get(1)
+            .filter(|own| site.is_starred && !own.is_exact_instance_of::<PyTuple>())
+            .cloned();
+        if is_idle && resumed.is_empty() && freeing.is_none() && spread.is_none() {
             return Ok(Some(effect));
         }
-        let operands = if site.kind == Kind::Call { &*called } else { &*stack };
-        if state.staleness.stale >= STALE_AND_WATCHED && site.origin <= Origin::Library {
+        let mut operands = if site.kind == Kind::Call { &*called } else { &*stack };
+        if state.staleness.is_watched() && site.origin <= Origin::Library {
             self.note_uses(py, site, effect, operands, state)?;
         }
-        let reach = |state: &mut Locked| -> PyResult<Operation> {
+        let reach = |operands: &[Object<'py>], state: &mut Locked| -> PyResult<Operation> {
             let mut reach = Reach::new(self, state, py);
             reach.instruction(site, effect, operands)?;
-            reach.accesses.extend(&resumed);
-            reach.accesses.extend(may_free.then_some(Access {
-                object: LIFETIMES,
-                key: None,
-                writes: true,
-            }));
+            spread.iter().try_for_each(|own| reach.touch(own, false, 0))?;
+            reach.accesses.extend(resumed.iter().chain(&freeing));
             Ok(Operation { site: site.number, accesses: reach.accesses, ..Operation::default() })
         };
-        let mut operation = reach(state)?;
+        let mut operation = reach(operands, state)?;
         if self.must_switch(state, &operation) {
-            self.switch(py, state, operation)?;
+            if !self.pause(py, state, operation)? {
+                return Ok(None);
+            }
             // Other threads may have changed what the operands hold.
-            operation = reach(state)?;
+            if spread.is_some() && effect != effect::NONE {
+                called = self.prepare_call(site, stack, state)?.1;
+                operands = &called;
+            }
+            operation = reach(operands, state)?;
             self.show(py, state, |runtime| {
                 runtime.call_method1("access", (own, PyTuple::new(py, &*stack)?))
             })?;
@@ -126,6 +155,9 @@ impl Run {
                     site.kind == Kind::SetCell,
                 );
             }
+        }
+        if state.staleness.looks_for_cycle() {
+            self.note_inputs(site, effect, operands, state)?;
         }
         let is_named = matches!(site.kind, Kind::SetAttribute | Kind::SetGlobal);
         self.perform(py, state, &mut operation, is_named.then_some(site.name.as_any()))?;
@@ -145,7 +177,7 @@ impl Run {
         if site.kind == Kind::Delegate {
             stack[0] = self.runtime.bind(py).call_method1(intern!(py, "delegate"), (&stack[0],))?;
         }
-        if state.objects.is_sweep_due() {
+        if state.objects.is_sweep_due() && !self.frees_promptly() {
             self.sweep(state, 0);
         }
         Ok(Some(effect))
@@ -217,6 +249,7 @@ impl Site {
     ) -> PyResult<Bound<'py, PyTuple>> {
         hook(operands, own.get().is_split, |stack| {
             let (py, site) = (own.py(), own.get());
+            free_unheld()?;
             let uses = controlled(|run| {
                 let Some(effect) = run.hook(own, stack)? else { return Ok(None) };
                 let has_set = may_loop_over_set(site, effect, stack);

@@ -5,12 +5,14 @@
 //! something that it read is changed. That makes the schedules of a polling loop finite.
 //!
 //! Other loops go round for ever too, as when two threads keep giving way to each other. Such a run
-//! is *stale*: it tests and computes with no value that it has not lately used there. A counter
-//! that is only added to decides nothing, and so may grow.
+//! is *stale*: it tests and computes with no value that it has not lately used there. That
+//! is cheap to see, but a loop that ends can be stale too. So a stale run gets a fair schedule, and
+//! is said never to end only once it has been shown to go round a [`Cycle`].
 
 use foldhash::HashMap;
 use pyo3::prelude::*;
 
+use super::cycle::Cycle;
 use super::history::Access;
 
 /// A turn that makes more accesses than this, or writes more objects, is taken to work.
@@ -18,9 +20,10 @@ const MAX_ACCESSES: usize = 1000;
 const MAX_WRITTEN: usize = 24;
 
 /// Only after so many stale turns are the uses of values noted, besides the tests.
-pub const STALE_AND_WATCHED: u32 = 8;
-/// After twice so many stale turns, the schedule becomes fair. After so many, the run never ends.
+const STALE_AND_WATCHED: u32 = 8;
+/// After twice so many stale turns, the schedule becomes fair.
 pub const STALE_AND_UNFAIR: u32 = 25;
+/// After so many, a run that goes round a cycle never ends.
 pub const STALE_FOR_EVER: u32 = 200;
 
 /// How something was before a turn first wrote it.
@@ -62,7 +65,7 @@ impl Turn {
 pub struct Staleness {
     /// With the turn of a `while` loop in which each was last tested.
     tested: HashMap<u64, u64>,
-    pub while_turns: u64,
+    while_turns: u64,
     /// How often each iterator has been advanced.
     uses: HashMap<u32, u64>,
     unwinding_turns: u32,
@@ -77,6 +80,9 @@ pub struct Staleness {
     pub first_object: u32,
     /// The step at which half of `STALE_FOR_EVER` was reached.
     pub halfway: usize,
+    pub cycle: Cycle,
+    /// The turn of a `while` loop up to which uses are noted.
+    watched_until: u64,
 }
 
 impl Staleness {
@@ -87,6 +93,29 @@ impl Staleness {
         if last.is_none_or(|turn| self.while_turns - turn > u64::from(STALE_FOR_EVER / 2)) {
             self.progress();
         }
+    }
+
+    pub fn begin_turn(&mut self) {
+        (self.stale, self.while_turns) = (self.stale + 1, self.while_turns + 1);
+        // Every use is new at first, so the watch must outlast the progress that it sees.
+        if self.stale >= STALE_AND_WATCHED {
+            self.watched_until = self.while_turns + u64::from(STALE_AND_WATCHED);
+        }
+        if self.stale == 2 * STALE_AND_UNFAIR {
+            self.cycle.restart();
+        } else if self.looks_for_cycle() {
+            self.cycle.end_turn();
+        }
+    }
+
+    #[inline]
+    pub fn is_watched(&self) -> bool {
+        self.while_turns < self.watched_until
+    }
+
+    #[inline]
+    pub fn looks_for_cycle(&self) -> bool {
+        self.stale >= 2 * STALE_AND_UNFAIR && !self.cycle.has_given_up()
     }
 
     pub fn count_use(&mut self, object: u32) -> u64 {

@@ -84,11 +84,15 @@ pub fn minimize(
             if left == 0 || allowance.poll().is_err() {
                 break;
             }
-            let run = runner.run(
-                following(other),
-                (Recorder::default(), false),
-                &mut Allowance::default(),
-            )?;
+            // Another schedule may loop for far longer before it is seen never to end.
+            let usual =
+                std::mem::replace(&mut runner.max_steps, 2 * best.execution.steps.len() + 5000);
+            let run = runner.run(following(other), (Recorder::default(), false), allowance);
+            runner.max_steps = usual;
+            let run = match run {
+                Err(_) if allowance.poll().is_err() => break,
+                run => run?,
+            };
             left = left.saturating_sub(LEAST_STEPS.max(run.execution.steps.len() as u64));
             if fails_alike(&run.ending, &best.ending) && size(&run) < size(&best) {
                 best = run;

@@ -100,8 +100,8 @@ impl ScenarioWorker<'_> {
                 }
                 _ => None,
             };
-            let descriptions =
-                runtime.call_method1(py, "descriptions", (stops, is_deadlocked))?.extract(py)?;
+            let given = (stops, is_deadlocked, &self.runner.knowledge.freeing_sites);
+            let descriptions = runtime.call_method1(py, "descriptions", given)?.extract(py)?;
             let threads = runtime.call_method0(py, "thread_names")?.extract(py)?;
             Ok(Shown { rows, descriptions, failure, is_deadlocked, threads })
         })?;
@@ -168,7 +168,9 @@ impl Worker for ScenarioWorker<'_> {
             let parse = |py: Python<'_>| {
                 self.model.runtime.call_method1(py, "parse", (description,))?.extract(py)
             };
-            let (thread, (option, stop, passed)) = (step.thread.unwrap_or(0), in_callback(parse)?);
+            let (option, stop, passed, freeing): (_, _, _, Vec<u32>) = in_callback(parse)?;
+            self.runner.knowledge.freeing_sites.extend(freeing);
+            let thread = step.thread.unwrap_or(0);
             let (label, source) = (step.label.into(), step.source.unwrap_or_default().into());
             expected.push_back(Row {
                 thread,
@@ -186,11 +188,20 @@ impl Worker for ScenarioWorker<'_> {
                 .iter()
                 .flat_map(|row| row.passed.iter().copied().chain(row.stop.map(|it| it.0))),
         );
-        let run = self.runner.run(
-            following(schedule),
-            (Recorder::showing(Some(expected)), false),
-            allowance,
-        )?;
+        let mut follow = |runner: &mut Runner, is_profiled| {
+            let recorder = Recorder::showing(Some(expected.clone()));
+            runner.run(following(schedule.clone()), (recorder, is_profiled), allowance)
+        };
+        let strays =
+            |run: &Finished| run.recorder.expected.as_ref().is_some_and(|own| own.len() > 1);
+        // The search may have given hooks to functions that only C code calls.
+        let mut run = follow(&mut self.runner, false)?;
+        while strays(&run) {
+            run = follow(&mut self.runner, true)?;
+            if !self.runner.instrument_discovered()? {
+                break;
+            }
+        }
         self.show(run)
     }
 

@@ -5,7 +5,7 @@ use std::ffi::{c_int, c_void};
 use foldhash::HashMap;
 use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::types::{PyWeakrefMethods, PyWeakrefReference};
+use pyo3::types::{PyType, PyWeakrefMethods, PyWeakrefReference};
 
 /// What the instances of a type are. `tiebreak._models.scenario.natures.Nature` has the same.
 #[derive(Clone, Copy, PartialEq)]
@@ -36,13 +36,15 @@ pub enum Nature {
     Opaque,
     /// A time that depends on how long the run has been held up.
     Reading,
+    /// Like `Opaque`, but its state is a file, which other objects may have open too.
+    File,
 }
 
-pub const NATURES: [Nature; 16] = {
+pub const NATURES: [Nature; 17] = {
     use Nature::*;
     [
         Atom, Tuple, Instance, Module, Class, List, Dict, Set, Container, Iterator, View, Buffer,
-        Local, Lock, Opaque, Reading,
+        Local, Lock, Opaque, Reading, File,
     ]
 };
 
@@ -66,6 +68,8 @@ const FIRST: u32 = 4;
 enum Hold {
     Strong(Py<PyAny>),
     Weak(Py<PyWeakrefReference>),
+    /// Python holds it for the time of a collection.
+    Lent,
 }
 
 struct Entry {
@@ -91,11 +95,10 @@ impl Objects {
             .filter(|&own| self.is_alive(object.py(), own))
     }
 
-    /// Also says whether it is new.
-    pub fn number(&mut self, object: &Bound<'_, PyAny>) -> (u32, bool) {
+    pub fn number(&mut self, object: &Bound<'_, PyAny>) -> u32 {
         let address = object.as_ptr().addr();
         if let Some(known) = self.known_number(object) {
-            return (known, false);
+            return known;
         }
         let weak = supports_weak_references(object)
             .then(|| PyWeakrefReference::new(object).ok())
@@ -106,13 +109,14 @@ impl Objects {
             .map_or_else(|| Hold::Strong(object.clone().unbind()), |own| Hold::Weak(own.unbind()));
         self.entries.push(Entry { address, hold: Some(hold), last_read: 0 });
         self.numbers.insert(address, number);
-        (number, true)
+        number
     }
 
     pub fn get<'py>(&self, py: Python<'py>, number: u32) -> Option<Bound<'py, PyAny>> {
         match self.entries.get(number.checked_sub(FIRST)? as usize)?.hold.as_ref()? {
             Hold::Strong(object) => Some(object.bind(py).clone()),
             Hold::Weak(reference) => reference.bind(py).upgrade(),
+            Hold::Lent => None,
         }
     }
 
@@ -165,6 +169,26 @@ impl Objects {
         dead
     }
 
+    /// Hands over the objects that it holds strongly. They must live until they are taken back.
+    pub fn lend(&mut self) -> Vec<(u32, Py<PyAny>)> {
+        let lend = |&number: &u32| match self.entries[(number - FIRST) as usize]
+            .hold
+            .replace(Hold::Lent)
+        {
+            Some(Hold::Strong(object)) => Some((number, object)),
+            _ => None,
+        };
+        self.strong.iter().filter_map(lend).collect()
+    }
+
+    pub fn take_back(&mut self, lent: Vec<(u32, Py<PyAny>)>) {
+        for (number, object) in lent {
+            if let Some(entry) = self.entries.get_mut((number - FIRST) as usize) {
+                entry.hold = Some(Hold::Strong(object));
+            }
+        }
+    }
+
     pub fn next_number(&self) -> u32 {
         FIRST + self.entries.len() as u32
     }
@@ -183,6 +207,10 @@ pub fn referents<'py>(object: &Bound<'py, PyAny>, most: usize) -> Vec<Bound<'py,
         let (all, most) = unsafe { &mut *found.cast::<(Vec<*mut ffi::PyObject>, usize)>() };
         all.push(referent);
         (all.len() >= *most).into()
+    }
+    // Python aborts if it is asked for the referents of a class that is written in C.
+    if object.is_instance_of::<PyType>() {
+        return Vec::new();
     }
     let mut found = (Vec::<*mut ffi::PyObject>::new(), most);
     // SAFETY: the slot is the type's own way to list an instance's referents, or null. No other

@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 
 use super::baton::{Locked, Run};
 use super::history::Access;
-use super::loops::STALE_AND_WATCHED;
+use super::inputs::is_of_asyncio;
 use super::objects::{Nature, referents};
 use super::reach::{MAX_REACHED, Object, Reach, effect};
 use super::site::{Kind, Origin, Site};
@@ -37,8 +37,12 @@ impl Run {
                 own => own.filter(|_| site.origin == Origin::User).unwrap_or(0),
             };
         }
-        if state.staleness.stale >= STALE_AND_WATCHED {
+        if state.staleness.is_watched() {
             state.staleness.test(site.number.into());
+        }
+        if state.staleness.looks_for_cycle() {
+            let thread = u64::from(state.execution.current);
+            state.staleness.cycle.note(thread << 32 | u64::from(site.number));
         }
         state.recorder.pass(site.number, site.origin, compared as u32);
         state.seat().site = site.number;
@@ -82,7 +86,9 @@ impl Run {
             let mut reach = Reach::new(self, state, py);
             let seen = match reach.nature(value)? {
                 // There is no telling whether what C code keeps is new.
-                Nature::Buffer | Nature::Opaque => vec![turns],
+                Nature::Buffer | Nature::Opaque | Nature::File if !is_of_asyncio(value) => {
+                    vec![turns]
+                }
                 Nature::Tuple | Nature::List | Nature::Container if site.kind != Kind::Test => {
                     referents(value, MAX_REACHED)
                         .iter()
@@ -106,7 +112,7 @@ impl Run {
     ) -> PyResult<()> {
         let mut reach = Reach::new(self, state, object.py());
         let seen = match (reach.nature(object)?, access) {
-            (Nature::Iterator | Nature::Opaque, Some(access)) => {
+            (Nature::Iterator | Nature::Opaque | Nature::File, Some(access)) => {
                 state.staleness.count_use(access.object)
             }
             _ => reach.sight(object, site.origin)?.0,

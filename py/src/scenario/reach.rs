@@ -1,7 +1,9 @@
 //! Works out what an instruction is about to touch.
 
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyCFunction, PyDict, PyFloat, PyInt, PyList, PyString};
+use pyo3::types::{
+    PyBool, PyCFunction, PyDict, PyFloat, PyInt, PyList, PyString, PyWeakrefMethods, PyWeakrefProxy,
+};
 use pyo3::{ffi, intern};
 
 use super::baton::{Locked, Run};
@@ -36,8 +38,7 @@ pub mod effect {
     pub const COPIES: u8 = 13;
     /// Like `READS`, but it also follows attributes.
     pub const READS_ALL: u8 = 14;
-    pub const MAKES_WEAK_REFERENCE: u8 = 15;
-    pub const FOLLOWS_WEAK_REFERENCE: u8 = 16;
+    pub const FOLLOWS_WEAK_REFERENCE: u8 = 15;
 }
 
 pub type Object<'py> = Bound<'py, PyAny>;
@@ -79,13 +80,13 @@ impl<'a, 'r, 'py> Reach<'a, 'r, 'py> {
     }
 
     fn add(&mut self, object: &Object<'py>, key: Option<u64>, writes: bool) -> u32 {
-        let object = self.state.objects.number(object).0;
+        let object = self.state.objects.number(object);
         self.accesses.push(Access { object, key, writes });
         object
     }
 
     /// Touches what an object holds, and reads `depth` levels of what that holds.
-    fn touch(&mut self, object: &Object<'py>, writes: bool, depth: u32) -> PyResult<()> {
+    pub fn touch(&mut self, object: &Object<'py>, writes: bool, depth: u32) -> PyResult<()> {
         self.reached += 1;
         let nature = self.nature(object)?;
         let depth = match nature {
@@ -93,11 +94,16 @@ impl<'a, 'r, 'py> Reach<'a, 'r, 'py> {
             Nature::View => depth + 1,
             Nature::Iterator => (self.add(object, None, true), depth + 1).1,
             Nature::Opaque => return self.opaque(object),
+            Nature::File => return self.file(object),
+            Nature::Atom if is_callable_in_c(object) => return self.method(object),
             Nature::Buffer => (self.buffer(object, writes)?, 0).1,
-            Nature::Instance if self.reads_attributes => {
+            Nature::Instance if self.reads_attributes || is_record_in_c(object) => {
                 let number = self.add(object, None, false);
                 self.alias_dict(object, number);
-                if self.follows_attributes { depth } else { 0 }
+                if !self.state.knowledge.class_attributes.is_empty() {
+                    self.accesses.push(Access { object: CLASSES, key: None, writes: false });
+                }
+                if self.follows_attributes || is_record_in_c(object) { depth } else { 0 }
             }
             _ if nature.is_container() => (self.add(object, None, writes), depth).1,
             _ => 0,
@@ -113,7 +119,8 @@ impl<'a, 'r, 'py> Reach<'a, 'r, 'py> {
         for inner in held {
             match self.nature(&inner)? {
                 // A container's own iterators are not advanced.
-                Nature::Iterator | Nature::Opaque if nature.is_container() => {}
+                Nature::Iterator | Nature::Opaque | Nature::File | Nature::Atom
+                    if nature.is_container() => {}
                 // `zip` and `map` keep their iterators in a tuple.
                 Nature::Tuple
                     if nature == Nature::Iterator && inner.len().is_ok_and(|len| len <= 16) =>
@@ -147,11 +154,33 @@ impl<'a, 'r, 'py> Reach<'a, 'r, 'py> {
         for method in referents(object, 16).iter().filter(|own| own.is_instance_of::<PyCFunction>())
         {
             let owner = method.getattr(intern!(self.py, "__self__"))?;
-            if self.nature(&owner)? == Nature::Opaque {
-                self.add(&owner, None, true);
+            match self.nature(&owner)? {
+                Nature::Opaque => _ = self.add(&owner, None, true),
+                Nature::File => self.file(&owner)?,
+                _ => {}
             }
         }
         Ok(())
+    }
+
+    /// A file that dies is flushed, which other threads can see.
+    fn file(&mut self, object: &Object<'py>) -> PyResult<()> {
+        self.add(object, None, true);
+        self.use_files();
+        self.run.runtime.call_method1(self.py, intern!(self.py, "watch_file"), (object,)).map(drop)
+    }
+
+    fn use_files(&mut self) {
+        self.accesses.push(Access { object: FILES, key: None, writes: true });
+        self.accesses.push(Access { object: LIFETIMES, key: None, writes: false });
+    }
+
+    /// C code may call a method that it is given, as in `map(table.get, keys)`.
+    fn method(&mut self, method: &Object<'py>) -> PyResult<()> {
+        let Some(owner) = method.getattr_opt(intern!(self.py, "__self__"))? else { return Ok(()) };
+        let name = method.getattr(intern!(self.py, "__name__"))?.to_string();
+        let only_reads = matches!(&*name, "get" | "__getitem__" | "__contains__" | "count");
+        if owner.is_callable() { Ok(()) } else { self.touch(&owner, !only_reads, 0) }
     }
 
     /// The items of an object's `__dict__` are its attributes.
@@ -178,7 +207,7 @@ impl<'a, 'r, 'py> Reach<'a, 'r, 'py> {
             Nature::Module => {
                 _ = self.add(&object.getattr(intern!(self.py, "__dict__"))?, Some(key), writes)
             }
-            Nature::Opaque => _ = self.add(object, None, writes),
+            Nature::Opaque | Nature::File => _ = self.add(object, None, writes),
             Nature::Class => self.run.prepare_class(object, self.state)?,
             _ if nature == Nature::Instance || nature.is_container() && has_attributes(object) => {
                 let number = self.add(object, Some(key), writes);
@@ -227,16 +256,11 @@ impl<'a, 'r, 'py> Reach<'a, 'r, 'py> {
             (effect::GETS_DICT, [object], _) => {
                 return self.attribute(object, key_of("__dict__"), false);
             }
-            (effect::MAKES_WEAK_REFERENCE, [object, ..], _) => {
-                return self.run.runtime.call_method1(self.py, "watch", (object,)).map(drop);
-            }
             (effect::FOLLOWS_WEAK_REFERENCE, ..) => {
                 self.accesses.push(Access { object: LIFETIMES, key: None, writes: false });
                 return Ok(());
             }
-            (effect::USES_FILES, ..) => {
-                self.accesses.push(Access { object: FILES, key: None, writes: true })
-            }
+            (effect::USES_FILES, ..) => self.use_files(),
             _ => {}
         }
         // A key such as `attrgetter("size")` looks inside the items with no hook.
@@ -247,6 +271,7 @@ impl<'a, 'r, 'py> Reach<'a, 'r, 'py> {
         (self.reads_attributes, self.follows_attributes) = (is_deep, effect == effect::READS_ALL);
         for (at, operand) in operands.iter().enumerate() {
             let changes = effect == effect::CHANGES_ALL
+                || effect == effect::USES_FILES && self.nature(operand)? == Nature::Buffer
                 || at == 0 && matches!(effect, effect::STORES | effect::UPDATES);
             match effect {
                 effect::STORES if at > 0 => {}
@@ -264,6 +289,11 @@ impl<'a, 'r, 'py> Reach<'a, 'r, 'py> {
         effect: u8,
         operands: &[Object<'py>],
     ) -> PyResult<()> {
+        let behind = behind_proxies(operands);
+        if behind.is_some() {
+            self.call(effect::FOLLOWS_WEAK_REFERENCE, &[])?;
+        }
+        let operands = behind.as_deref().unwrap_or(operands);
         let globals = || {
             // SAFETY: the thread is attached, and the call gives a borrowed reference or null.
             unsafe { Bound::from_borrowed_ptr_or_err(self.py, ffi::PyEval_GetGlobals()) }
@@ -338,8 +368,15 @@ impl<'a, 'r, 'py> Reach<'a, 'r, 'py> {
     }
 }
 
+/// The operands with each proxy's object in its place, if there is a proxy among them.
+fn behind_proxies<'py>(operands: &[Object<'py>]) -> Option<Vec<Object<'py>>> {
+    let behind = |own: &Object<'py>| own.cast::<PyWeakrefProxy>().ok()?.upgrade();
+    let has_proxy = operands.iter().any(|own| own.is_instance_of::<PyWeakrefProxy>());
+    has_proxy.then(|| operands.iter().map(|own| behind(own).unwrap_or(own.clone())).collect())
+}
+
 /// Whether its type has no Python code, which hashing or measuring it might run.
-fn is_builtin(value: &Object<'_>) -> bool {
+pub fn is_builtin(value: &Object<'_>) -> bool {
     // SAFETY: the type is live.
     let flags = unsafe { ffi::PyType_GetFlags(value.get_type_ptr()) };
     flags & ffi::Py_TPFLAGS_HEAPTYPE == 0 || flags & ffi::Py_TPFLAGS_IMMUTABLETYPE != 0
@@ -348,6 +385,11 @@ fn is_builtin(value: &Object<'_>) -> bool {
 pub fn is_callable_in_c(value: &Object<'_>) -> bool {
     let is_python = |name: Bound<'_, PyString>| name == "function" || name == "method";
     value.is_callable() && !value.get_type().name().is_ok_and(is_python)
+}
+
+/// As a `SimpleNamespace` is, whose `==` and `repr` read its attributes with no hooks.
+fn is_record_in_c(instance: &Object<'_>) -> bool {
+    is_builtin(instance) && !instance.is_callable()
 }
 
 fn has_attributes(container: &Object<'_>) -> bool {

@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use tiebreak::CallbackResult;
 use tiebreak::internal::Allowance;
 
-use super::baton::{Gate, Knowledge, Run, State, Status};
+use super::baton::{Gate, Knowledge, Run, Seat, State, Status};
 use super::control::Control;
 use super::execution::Execution;
 use super::policy::{Policy, Schedule};
@@ -15,12 +15,15 @@ use super::site::Origin;
 use crate::errors::in_callback;
 
 const MAX_KNOWN: usize = 5000;
+const MAX_STEPS: usize = 2_000_000;
 
 /// A run that is over.
 pub struct Finished {
     pub execution: Execution,
     pub ending: Ending,
     pub recorder: Recorder,
+    /// Whether its code could tell when objects die.
+    pub sees_deaths: bool,
 }
 
 pub struct Runner {
@@ -28,6 +31,8 @@ pub struct Runner {
     pub knowledge: Knowledge,
     pub points: Arc<Vec<bool>>,
     pub max_preemptions: Option<u64>,
+    /// A run that gets this far is given up.
+    pub max_steps: usize,
     /// The work since these were last taken.
     pub runs: u64,
     pub steps: u64,
@@ -41,7 +46,16 @@ pub fn following(schedule: Schedule) -> Policy {
 impl Runner {
     pub fn new(runtime: Py<PyAny>) -> Self {
         let (knowledge, points, max_preemptions, runs, steps, depth) = Default::default();
-        Self { runtime, knowledge, points, max_preemptions, runs, steps, depth }
+        Self {
+            runtime,
+            knowledge,
+            points,
+            max_preemptions,
+            max_steps: MAX_STEPS,
+            runs,
+            steps,
+            depth,
+        }
     }
 
     pub fn add_points(&mut self, sites: impl IntoIterator<Item = u32>) {
@@ -50,6 +64,11 @@ impl Runner {
             points.resize(points.len().max(site as usize + 1), false);
             points[site as usize] = true;
         }
+    }
+
+    /// Says whether a profiled run has found any function to instrument.
+    pub fn instrument_discovered(&self) -> CallbackResult<bool> {
+        in_callback(|py| self.runtime.call_method0(py, "instrument_discovered")?.is_truthy(py))
     }
 
     /// With `is_profiled`, Python also looks for functions that have run without hooks.
@@ -79,6 +98,7 @@ impl Runner {
                 ending,
                 is_in_library: false,
                 overdue_hooks: 0,
+                max_steps: self.max_steps,
                 status: status.clone(),
             }
         };
@@ -102,11 +122,13 @@ impl Runner {
             }
             waiting.call_method0("close").map(drop)
         });
-        let spare =
+        // A thread that the run has gone on without may still come to a hook.
+        let mut spare =
             fresh(following(Schedule::default()), Knowledge::default(), Recorder::default());
+        spare.execution.spawn(true, 0);
         let mut state = std::mem::replace(
             &mut *run.state.lock(),
-            State { ending: Some(Ending::Abandoned), ..spare },
+            State { ending: Some(Ending::Abandoned), seats: vec![Seat::default()], ..spare },
         );
         Python::attach(|_| {
             drop((std::mem::take(&mut state.objects), std::mem::take(&mut state.seats)))
@@ -121,6 +143,7 @@ impl Runner {
         (self.steps, self.depth) = (self.steps + steps, self.depth.max(steps));
         ran?;
         stopped?;
-        Ok(Finished { execution, recorder, ending: ending.unwrap_or(Ending::Abandoned) })
+        let (ending, sees_deaths) = (ending.unwrap_or(Ending::Abandoned), run.frees_promptly());
+        Ok(Finished { execution, recorder, ending, sees_deaths })
     }
 }

@@ -6,6 +6,7 @@
 
 use std::sync::Arc;
 
+use pyo3::Python;
 use tiebreak::internal::{Allowance, Random, RunRequest};
 use tiebreak::{CallbackResult, Error, Reason};
 
@@ -25,6 +26,14 @@ const HEURISTICS: [(&str, Rule); 3] = [
     ("most-blocked", Rule::MostBlocked),
     ("interleaving", Rule::Interleaving),
 ];
+
+fn common_length([first, second]: [&Way; 2]) -> usize {
+    first.iter().zip(second).take_while(|(a, b)| a == b).count()
+}
+
+fn part_in_standard_library(ways: [&Way; 2]) -> bool {
+    ways[0][..common_length(ways)].last().is_some_and(|last| last.1 == Origin::Standard)
+}
 
 pub enum Verdict {
     Open,
@@ -131,16 +140,14 @@ impl Search {
     /// Refuses two ways of one schedule that part. The standard library's caches may make them part
     /// there.
     fn compare(&mut self, runner: &Runner, ways: [&Way; 2]) -> CallbackResult {
-        let common = |[a, b]: [&Way; 2]| a.iter().zip(b).take_while(|(a, b)| a == b).count();
-        let is_warming =
-            ways[0][..common(ways)].last().is_some_and(|last| last.1 == Origin::Standard);
-        let most = if is_warming { Origin::Library } else { Origin::Synchronization };
+        let most =
+            if part_in_standard_library(ways) { Origin::Library } else { Origin::Synchronization };
         let [first, second] =
             ways.map(|way| Vec::from_iter(way.iter().copied().filter(|own| own.1 <= most)));
         if first == second {
             return Ok(());
         }
-        let at = common([&first, &second]);
+        let at = common_length([&first, &second]);
         let is_same_site = first.get(at).zip(second.get(at)).is_some_and(|(a, b)| a.0 == b.0);
         match first[..at + usize::from(is_same_site)].iter().rfind(|own| own.1 <= Origin::Library) {
             Some(&(site, Origin::Library, _)) => {
@@ -171,27 +178,37 @@ impl Search {
         run: &Finished,
         allowance: &mut Allowance,
     ) -> CallbackResult<bool> {
-        let mut profile = |runner: &mut Runner| {
+        let mut follow = |runner: &mut Runner, is_profiled| {
             let policy = following(Schedule::of(&run.execution.steps));
-            runner.run(policy, (Recorder::default(), true), allowance)
+            runner.run(policy, (Recorder::default(), is_profiled), allowance)
         };
-        let again = profile(runner)?;
+        // Before Python 3.13, a profiler keeps the values of local variables alive.
+        let again = follow(runner, !run.sees_deaths)?;
+        if run.sees_deaths {
+            follow(runner, true)?;
+        }
         let sites =
             |run: &Finished| Vec::from_iter(run.execution.steps.iter().map(|step| step.event.site));
-        let parting =
-            run.recorder.way.iter().zip(&again.recorder.way).take_while(|(a, b)| a == b).last();
+        let ways = [&run.recorder.way, &again.recorder.way];
+        let common = common_length(ways);
+        let site = |way: usize, at: usize| ways[way].get(at).map_or(0, |own| own.0);
+        let parting = (site(0, common.wrapping_sub(1)), site(0, common), site(1, common));
+        let is_late = |py: Python<'_>| {
+            runner.runtime.call_method1(py, "got_hooks_late", parting)?.is_truthy(py)
+        };
+        if common < ways[1].len() && in_callback(is_late)? {
+            runner.knowledge.covered.clear();
+            return Ok(true);
+        }
         // A cache of the standard library that has filled may have changed the schedule.
-        if sites(run) == sites(&again) || !parting.is_some_and(|last| last.0.1 == Origin::Standard)
-        {
-            self.compare(runner, [&run.recorder.way, &again.recorder.way])?;
+        if sites(run) == sites(&again) || !part_in_standard_library(ways) {
+            self.compare(runner, ways)?;
         }
         // A function that each run loads anew would be without hooks again.
         let mut has_discovered = false;
-        while in_callback(|py| {
-            runner.runtime.call_method0(py, "instrument_discovered")?.is_truthy(py)
-        })? {
+        while runner.instrument_discovered()? {
             has_discovered = true;
-            profile(runner)?;
+            follow(runner, true)?;
         }
         Ok(has_discovered)
     }
@@ -218,6 +235,14 @@ impl Search {
         let (sites, discoveries) = (runner.knowledge.new_sites, runner.knowledge.discoveries);
         let mut run = runner.run(policy, (Recorder::default(), false), allowance)?;
         let has_failed = !matches!(run.ending, Ending::Passed | Ending::Abandoned);
+        if runner.knowledge.discoveries > discoveries {
+            // The same schedule would now have other steps, so its code counts as new next time.
+            runner.knowledge.covered.clear();
+            runner.add_points(run.execution.new_points);
+            self.usual_way = None;
+            self.restart();
+            return Ok(Verdict::Open);
+        }
         let is_new = runner.knowledge.new_sites > sites || has_failed;
         let has_discovered =
             is_new && run.ending != Ending::Abandoned && self.repeat(runner, &run, allowance)?;

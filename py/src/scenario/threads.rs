@@ -58,6 +58,8 @@ pub struct Thread {
     pub last_step: Option<usize>,
     /// The last step at which it could have moved.
     pub last_chance: Option<usize>,
+    /// Whether it has begun a turn of a loop since all threads last had.
+    pub has_gone_round: bool,
 }
 
 pub struct Step {

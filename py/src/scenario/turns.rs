@@ -32,6 +32,9 @@ impl Run {
             return Err(state.end(Ending::Abandoned));
         }
         state.execution.is_fair |= turns > UNFAIR_TURNS;
+        state.execution.keeps_in_step =
+            state.staleness.stale > STALE_FOR_EVER && state.staleness.looks_for_cycle();
+        state.execution.me().has_gone_round |= site.kind == Kind::LoopHead;
         let is_due = state.execution.is_fair
             && (site.kind == Kind::LoopHead && turns < UNFAIR_TURNS || turns.is_multiple_of(1024));
         if is_due && state.execution.has_others() {
@@ -62,18 +65,12 @@ impl Run {
         let mut waits_for_time = false;
         if !site.is_suspendable {
             let last = over.into_iter().next();
-            let (locals, is_same): (Py<PyAny>, bool) = self
-                .runtime
-                .call_method1(
-                    py,
-                    intern!(py, "locals"),
-                    (
-                        &frame,
-                        last.as_ref().map(|own| &own.locals),
-                        last.as_ref().is_some_and(|own| own.reads_clock),
-                    ),
-                )?
-                .extract(py)?;
+            let locals = self.runtime.call_method1(py, intern!(py, "locals"), (&frame,))?;
+            self.let_go(locals.bind(py), &mut state.objects)?;
+            let is_same = last.as_ref().map_or(Ok(false), |own| {
+                let both = (&locals, &own.locals, own.reads_clock);
+                self.runtime.call_method1(py, intern!(py, "are_same"), both)?.is_truthy(py)
+            })?;
             let working = last.as_ref().filter(|_| !is_same).map_or(0, |own| own.working + 1);
             if let Some(last) = last.filter(|own| is_same && own.is_watched)
                 && self.is_idle(py, &last, state)?
@@ -121,19 +118,16 @@ impl Run {
         self.sweep(state, turn.first_object);
         for (access, before) in &turn.written {
             let name = if let Before::Contents(name, _) = before { name.as_ref() } else { None };
-            let is_kept =
-                match (before, self.before(py, *access, name, (&state.execution, &state.objects))?)
-                {
-                    _ if state.objects.get(py, access.object).is_none() => {
-                        access.object >= turn.first_object
-                    }
-                    (Before::Ready(before), Some(Before::Ready(now))) => *before == now,
-                    (Before::Contents(_, before), Some(Before::Contents(_, now))) => !self
-                        .runtime
-                        .call_method1(py, intern!(py, "differ"), (before, now))?
-                        .is_truthy(py)?,
-                    _ => false,
-                };
+            let State { execution, objects, .. } = &mut **state;
+            let is_kept = match (before, self.before(py, *access, name, (execution, objects))?) {
+                _ if objects.get(py, access.object).is_none() => access.object >= turn.first_object,
+                (Before::Ready(before), Some(Before::Ready(now))) => *before == now,
+                (Before::Contents(_, before), Some(Before::Contents(_, now))) => !self
+                    .runtime
+                    .call_method1(py, intern!(py, "differ"), (before, now))?
+                    .is_truthy(py)?,
+                _ => false,
+            };
             if !is_kept {
                 return Ok(false);
             }
@@ -145,8 +139,7 @@ impl Run {
         if state.staleness.stale == 0 {
             state.staleness.first_object = state.objects.next_number();
         }
-        state.staleness.stale += 1;
-        state.staleness.while_turns += 1;
+        state.staleness.begin_turn();
         let (stale, since) = (state.staleness.stale, state.staleness.since);
         if stale % STALE_AND_UNFAIR != 0 {
             return Ok(());
@@ -162,7 +155,10 @@ impl Run {
         let (me, halfway) = (state.execution.current, state.staleness.halfway);
         if state.execution.has_only_daemons() && stale > STALE_AND_UNFAIR {
             return Err(state.end(Ending::Passed));
-        } else if stale >= STALE_FOR_EVER && state.execution.has_been_fair_since(halfway) {
+        } else if stale >= STALE_FOR_EVER
+            && state.execution.has_been_fair_since(halfway)
+            && state.staleness.cycle.is_shown(STALE_FOR_EVER as usize / 2)
+        {
             let is_deadlocked = state.execution.have_only_daemons_moved_since(halfway);
             return Err(state.end(if is_deadlocked {
                 Ending::Stuck(None)

@@ -22,6 +22,13 @@ pub fn partial(py: Python<'_>) -> PyResult<&Bound<'_, PyType>> {
     PARTIAL.import(py, "functools", "partial")
 }
 
+/// Whether it is a method of a random generator, as the functions of `random` are.
+pub fn draws(callee: &Bound<'_, PyAny>) -> bool {
+    let owner = callee.getattr_opt(intern!(callee.py(), "__self__")).ok().flatten();
+    let module = owner.and_then(|own| own.get_type().module().ok());
+    module.is_some_and(|own| own == "random" || own.to_string_lossy().starts_with("numpy.random"))
+}
+
 impl Callee {
     pub fn of(callee: &Bound<'_, PyAny>, consumers: &Py<PyFrozenSet>) -> PyResult<Self> {
         static IS_UNKNOWN: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
@@ -46,8 +53,15 @@ impl Callee {
             }
         }
         let Some(module) = module else { return Ok(Self::Other) };
-        let is_unknown =
-            IS_UNKNOWN.import(py, LIBRARIES, "is_unknown_library")?.call1((module,))?;
-        Ok(if is_unknown.is_truthy()? { Self::Library } else { Self::Other })
+        let is_unknown = IS_UNKNOWN.import(py, LIBRARIES, "is_unknown_library")?;
+        // A class of the user's may inherit its constructor, as a model of pydantic's does.
+        let bases = callee.cast::<PyType>().into_iter().flat_map(|class| class.mro());
+        let inherited = bases.filter_map(|base| base.cast_into::<PyType>().ok()?.module().ok());
+        for module in [module].into_iter().chain(inherited) {
+            if is_unknown.call1((module,))?.is_truthy()? {
+                return Ok(Self::Library);
+            }
+        }
+        Ok(Self::Other)
     }
 }

@@ -1,25 +1,28 @@
 //! The hook that notes a set in a usual run, and reorders it in a repeated one.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{
-    PyDict, PyDictItems, PyDictKeys, PyDictValues, PyFrozenSet, PyInt, PyList, PySet, PyString,
-    PyTuple, PyType,
+    PyCFunction, PyDict, PyDictItems, PyDictKeys, PyDictValues, PyFrozenSet, PyInt, PyList, PySet,
+    PyString, PyTuple, PyType,
 };
 
-use super::callee::{Callee, LIBRARIES, partial};
+use super::callee::{Callee, LIBRARIES, draws, partial};
 use super::orders::{Noted, PLACES, Permutation, Place, THOROUGH_PASSES, note, other_order};
+use super::search::HookedSearch;
 use crate::codec::is_atom;
-use crate::hook::{current_frame, hook, is_set};
+use crate::hook::{hook, is_set};
 
 /// At a line that is not suspect, the first so many sets are tested, and then one in so many.
 const PASSES_TESTED: usize = 500;
 const GAP: usize = 101;
+
+/// A hash or a draw is tested as often as a set of this size, so that it can hardly pass by luck.
+const AS_A_SET_OF: usize = 5;
 
 fn is_sampled(passes: usize) -> bool {
     passes < PASSES_TESTED || passes.is_multiple_of(GAP)
@@ -36,23 +39,15 @@ pub struct SetHook {
     is_text: bool,
     /// Whether the source suggests that the order matters here.
     is_suspect: bool,
+    /// A library's source is not read, so each of its sets is tested.
+    is_in_library: bool,
     is_split: bool,
     is_starred: bool,
     passes: AtomicUsize,
     library_calls: AtomicUsize,
-    search: Mutex<(Arc<AtomicBool>, Vec<Py<PyAny>>)>,
-}
-
-/// Readies hooks for a search. Each comes with what empties the caches of its function.
-#[pyfunction]
-pub fn reset_hooks(hooks: Vec<(Bound<'_, SetHook>, Vec<Py<PyAny>>)>) {
-    let dicts_vary = Arc::<AtomicBool>::default();
-    for (own, cache_clears) in hooks {
-        own.get().library_calls.store(0, Relaxed);
-        own.get().passes.store(0, Relaxed);
-        let _old =
-            std::mem::replace(&mut *own.get().search.lock(), (dicts_vary.clone(), cache_clears));
-    }
+    search: Mutex<Option<Py<HookedSearch>>>,
+    /// Each empties a cache of the hook's function.
+    cache_clears: Mutex<Vec<Py<PyAny>>>,
 }
 
 #[pymethods]
@@ -62,11 +57,32 @@ impl SetHook {
         consumers: Option<Py<PyFrozenSet>>,
         is_text: bool,
         is_suspect: bool,
+        is_in_library: bool,
         is_split: bool,
         is_starred: bool,
     ) -> Self {
-        let (passes, library_calls, search) = Default::default();
-        Self { consumers, is_text, is_suspect, is_split, is_starred, passes, library_calls, search }
+        let (passes, library_calls, search, cache_clears) = Default::default();
+        Self {
+            consumers,
+            is_text,
+            is_suspect,
+            is_in_library,
+            is_split,
+            is_starred,
+            passes,
+            library_calls,
+            search,
+            cache_clears,
+        }
+    }
+
+    /// Readies it for a search. Each of `cache_clears` empties a cache of its function.
+    fn join(&self, search: Py<HookedSearch>, cache_clears: Vec<Py<PyAny>>) {
+        self.library_calls.store(0, Relaxed);
+        self.passes.store(0, Relaxed);
+        // What is replaced is dropped after the lock, since that may run any code.
+        let _old = self.search.lock().replace(search);
+        let _old = std::mem::replace(&mut *self.cache_clears.lock(), cache_clears);
     }
 
     fn __rmatmul__<'py>(
@@ -114,6 +130,19 @@ impl SetHook {
         }
         callee.call1(PyTuple::new(slf.py(), arguments)?)
     }
+
+    /// Stands for `hash`. In a repeated run it gives what another process might.
+    fn hash(&self, object: &Object<'_>) -> PyResult<isize> {
+        static VARIES: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        let (py, own) = (object.py(), object.hash()?);
+        let varies =
+            VARIES.import(py, "tiebreak._models.set_order.hashes", "varies_with_process")?;
+        if !varies.call1((object,))?.is_truthy()? {
+            return Ok(own);
+        }
+        let permutation = self.permutation(py, Place::Hashes, AS_A_SET_OF)?;
+        Ok(permutation.map_or(own, |permutation| permutation.rehash(own)))
+    }
 }
 
 impl SetHook {
@@ -124,15 +153,25 @@ impl SetHook {
         arguments: &mut [Object<'py>],
     ) -> PyResult<()> {
         let (this, py) = (slf.get(), slf.py());
+        if !this.is_in_library && names.bind(py).contains(intern!(py, "hash"))? {
+            static HASH: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+            let hash = HASH.import(py, "builtins", "hash")?;
+            for each in arguments.iter_mut().chain([&mut *callee]).filter(|each| each.is(hash)) {
+                *each = slf.getattr(intern!(py, "hash"))?;
+            }
+        }
+        if !this.is_in_library && names.bind(py).contains(intern!(py, "random"))? && draws(callee) {
+            this.permutation(py, Place::Draws, AS_A_SET_OF)?;
+        }
         let has_set = arguments.iter().any(|each| this.varies(each));
-        if !(has_set || this.is_suspect || arguments.is_empty()) {
+        let may_pop = || arguments.is_empty() && set_of_method(callee).is_some();
+        if !(has_set || this.is_suspect || may_pop()) {
             return Ok(());
         }
         let hooked = |function| partial(py)?.call1((slf.getattr(intern!(py, "call"))?, function));
         match (Callee::of(callee, names)?, arguments) {
             (Callee::Consumer(name), []) if name == "pop" => {
-                let owner = callee.getattr_opt(intern!(py, "__self__"))?;
-                if let Some(set) = owner.filter(Bound::is_exact_instance_of::<PySet>)
+                if let Some(set) = set_of_method(callee)
                     && let Some(members) = this.members_of(&set, Place::Loops)?
                 {
                     set.call_method1("remove", (&members[0],))?;
@@ -140,7 +179,7 @@ impl SetHook {
                 }
             }
             (Callee::Consumer(name), arguments) => {
-                if has_set && shows_order(&name, arguments)? {
+                if has_set && set_of_method(callee).is_none() && shows_order(&name, arguments)? {
                     arguments.iter_mut().try_for_each(|each| this.reorder(each))?;
                 }
                 // These loop over the sets inside an argument, or have another function do so.
@@ -158,6 +197,8 @@ impl SetHook {
                     _ => {}
                 }
             }
+            // A library's own function is about to get hooks.
+            (Callee::Library, _) if this.is_in_library && callee.hasattr("__code__")? => {}
             (Callee::Library, arguments) => this.reorder_within(arguments)?,
             (Callee::Other, _) => {}
         }
@@ -171,7 +212,39 @@ impl SetHook {
                 || object.is_exact_instance_of::<PyDictValues>()
                 || object.is_exact_instance_of::<PyDictItems>()
         };
-        is_set(object) || is_dict() && self.search.lock().0.load(Relaxed)
+        let dicts_vary = |search: &Py<HookedSearch>| search.get().dicts_vary.load(Relaxed);
+        is_set(object) || is_dict() && self.search.lock().as_ref().is_some_and(dicts_vary)
+    }
+
+    /// What this run does with a set of this size. A usual run leaves it, and may ask for others.
+    fn permutation(
+        &self,
+        py: Python<'_>,
+        place: Place,
+        size: usize,
+    ) -> PyResult<Option<Permutation>> {
+        let Some(search) = self.search.lock().as_ref().map(|own| own.clone_ref(py)) else {
+            return Ok(None);
+        };
+        if self.is_in_library && search.get().is_vouched_for(py)? {
+            return Ok(None);
+        }
+        if let Some(order) = other_order() {
+            if order.place == place && PLACES.with_borrow(Option::is_some) {
+                let line = search.get().current_place(py)?;
+                PLACES.with_borrow_mut(|places| places.get_or_insert_default().extend(line));
+            }
+            return Ok((order.place == place).then_some(order.permutation));
+        }
+        let passes = self.passes.fetch_add(1, Relaxed);
+        if self.is_suspect || self.is_in_library || is_sampled(passes) {
+            let all = self.cache_clears.lock();
+            // To empty a cache any more often would defeat it.
+            let clears = all.iter().filter(|_| passes < THOROUGH_PASSES);
+            let cache_clears = clears.map(|own| own.clone_ref(py)).collect();
+            note(place, Noted { size, passes, search, cache_clears });
+        }
+        Ok(None)
     }
 
     /// The members in the order of this run, unless that is their own.
@@ -184,47 +257,17 @@ impl SetHook {
         if size < 2 || is_set(set) && has_fixed_order(set, size)? {
             return Ok(None);
         }
-        let Some(order) = other_order() else {
-            let passes = self.passes.fetch_add(1, Relaxed);
-            if self.is_suspect || is_sampled(passes) {
-                let (dicts_vary, cache_clears) = &*self.search.lock();
-                // To empty a cache any more often would defeat it.
-                let clears = cache_clears.iter().filter(|_| passes < THOROUGH_PASSES);
-                let cache_clears = clears.map(|own| own.clone_ref(set.py())).collect();
-                note(place, Noted { size, passes, dicts_vary: dicts_vary.clone(), cache_clears });
-            }
-            return Ok(None);
-        };
-        if order.place != place {
-            return Ok(None);
-        }
+        let Some(permutation) = self.permutation(set.py(), place, size)? else { return Ok(None) };
         let mut members = set.try_iter()?.collect::<PyResult<Vec<_>>>()?;
-        match order.permutation {
-            Permutation::Reversed(places) => {
-                members.reverse();
-                members.rotate_left(places % size);
-            }
-            Permutation::Rotated(places) => members.rotate_left(places % size),
-            Permutation::Sorted { descending } => {
-                members.sort_by_cached_key(|each| {
-                    each.hash().map_or(0, |own| own ^ -isize::from(descending))
-                });
-            }
-        }
-        if let Some(frame) = current_frame(set.py()) {
-            static PLACE: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-            let file = frame.getattr("f_code")?.getattr("co_filename")?;
-            let place = PLACE.import(set.py(), "tiebreak._models.bytecodes", "place")?;
-            let place = place.call1((file, frame.getattr("f_lineno")?))?.extract()?;
-            PLACES.with_borrow_mut(|places| places.insert(place));
-        }
+        permutation.apply(&mut members);
         Ok(Some(members))
     }
 
     /// For a library or for text. An argument that is no set itself is looked through only by sample.
     fn reorder_within(&self, operands: &mut [Object<'_>]) -> PyResult<()> {
         let is_open = match other_order() {
-            Some(order) if order.place == Place::Loops => return Ok(()),
+            Some(order) if order.place != Place::LibrariesAndText => return Ok(()),
+            _ if self.is_in_library => false,
             Some(_) => true,
             None => is_sampled(self.library_calls.fetch_add(1, Relaxed)),
         };
@@ -253,6 +296,11 @@ impl SetHook {
         };
         Ok(())
     }
+}
+
+fn set_of_method<'py>(callee: &Object<'py>) -> Option<Object<'py>> {
+    let owner = callee.cast::<PyCFunction>().ok()?.getattr(intern!(callee.py(), "__self__"));
+    owner.ok().filter(Bound::is_exact_instance_of::<PySet>)
 }
 
 fn shows_order(consumer: &str, arguments: &[Object<'_>]) -> PyResult<bool> {

@@ -6,6 +6,8 @@
 mod callee;
 mod hook;
 mod orders;
+mod search;
 
-pub use hook::{SetHook, reset_hooks};
-pub use orders::{Order, OrderMatters, in_own_order, other_order, test_set_order};
+pub use hook::SetHook;
+pub use orders::{Order, OrderMatters, in_own_order, other_order, repeat_after, test_set_order};
+pub use search::HookedSearch;

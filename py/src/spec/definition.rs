@@ -61,6 +61,8 @@ pub struct Definition {
     pub has_cache: bool,
     /// How many values to choose the layout by, in a test.
     pub sample_size: Option<usize>,
+    /// The budget of the search that is about to begin.
+    pub max_seconds: f64,
 }
 
 pub struct Shared {

@@ -45,7 +45,8 @@ pub fn sampled_layout(shared: &Arc<Shared>) -> (Arc<Layout>, CallbackResult) {
 fn walk(shared: &Arc<Shared>, sample: &mut Sample) -> CallbackResult {
     let (mut evaluator, mut expansion) =
         (Evaluator::new(shared.clone(), plain_layout(shared)), Expansion::default());
-    evaluator.allowance = (&Options::new().max_memory(64 << 20).max_seconds(2.0)).into();
+    let seconds = (shared.definition.max_seconds / 4.0).min(2.0);
+    evaluator.allowance = (&Options::new().max_memory(64 << 20).max_seconds(seconds)).into();
     let (mut random, mut state, mut length, mut idle) = (Random::new(0), Vec::new(), 0, 0);
     let (most, mut bytes) = (shared.definition.sample_size.unwrap_or(MAX_VALUES), 0);
     while sample.seen.len() < most && idle < PATIENCE && bytes < MAX_BYTES {

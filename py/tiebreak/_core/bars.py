@@ -18,6 +18,11 @@ class TerminalBar(tqdm):  # type: ignore[type-arg]
     _lock = threading.RLock()
     seconds_between = 0.2
 
+    def refresh(self, nolock: bool = False, lock_args: Any = None) -> None:
+        # After Ctrl-C, tqdm's own would keep the lock, and a bar in another thread would hang.
+        with self._lock:
+            super().refresh(nolock=True)
+
     def display(self, msg: str | None = None, pos: int | None = None) -> Any:
         # A terminal that was never given a size reports 0 by 0, on which tqdm would show nothing.
         self.ncols, self.nrows = _if_known(self.ncols), _if_known(self.nrows)

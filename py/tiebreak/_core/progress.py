@@ -49,7 +49,10 @@ def progress_bar(wanted: bool | None, **settings: Any) -> Iterator[Show | None]:
             bar.set_description_str(text, refresh=False)
             bar.update(done - bar.n)
         elif time.monotonic() >= due:
-            bar = _new_bar(initial=done, desc=text, **settings)
+            # It is drawn only once it is known here, so that Ctrl-C cannot leave it on the screen.
+            bar = _new_bar(initial=done, desc=text, delay=1, **settings)
+            bar.delay = 0
+            bar.refresh()
 
     try:
         yield show

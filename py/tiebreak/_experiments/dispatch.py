@@ -219,7 +219,7 @@ class Dispatcher:
         rows = []
         for cell, seed, measure in trials:
             fields = measure._asdict() | cell.origin._asdict()
-            del fields["trace"]
+            del fields["trace"], fields["variables"]
             for name in ("verdict", "reason", "property"):
                 fields[name] = fields[name] and sys.intern(fields[name])
             rows.append(Row(cell.subject.name, cell.config, seed, **fields))

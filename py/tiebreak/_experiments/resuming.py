@@ -2,7 +2,7 @@
 
 Another version, other options or another digest mean that they are not. Beyond that, trials are
 repeated and compared with their rows: all for which there is a reason to doubt, and a sample of the
-rest, for what leaves no record, such as an environment variable or a file that C code reads.
+rest, for what leaves no record, such as a database or a file that C code reads.
 """
 
 import dataclasses
@@ -10,8 +10,8 @@ import functools
 from collections.abc import Callable, Iterator
 from typing import NoReturn
 
+from .._models.digest import digest_of_file
 from .._native import UsageError
-from .files_read import digest_of_file
 from .log import Log
 from .plan import Cell
 from .rows import Row, TrialKey, trial_of

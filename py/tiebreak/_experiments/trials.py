@@ -11,13 +11,14 @@ from .. import _native
 from .._core.errors import ModelError
 from .._core.results import Stats
 from .._models.base import BaseModel, Heuristic
+from .._models.digest import variables_of
 from .._models.pickling import unpickled
 from .._models.programs import ProgramModel
+from .._run import files_read
 from .._run.calls import current, engine_of
 from .._run.check import check
 from .._run.processes.fork import flush, hint_for
 from .._run.processes.supervisor import Parent, hang_limit
-from . import files_read
 
 _SLICE_SECONDS = 0.25
 """After this long a batch starts no more trials, so that its rows and other seeds go back."""
@@ -38,6 +39,8 @@ class Measure(NamedTuple):
     files: dict[str, str] | None = None
     cpu_seconds: float | None = None
     trace: str | None = None
+    variables: dict[str, str] | None = None
+    """Of a copy of a model: a digest of each variable of the environment that it may read."""
 
 
 class Order(NamedTuple):
@@ -153,6 +156,7 @@ class Host:
         self._models: dict[int, tuple[BaseModel, dict[str, Any]]] = {}
         # A model's earlier trials count too, since a callback may keep what it read.
         self._files: dict[int, dict[str, str]] = {}
+        self._variables: dict[int, dict[str, str]] = {}
         self._made_last: int | None = None
 
     def load(self, key: int, pickles: list[bytes]) -> str | None:
@@ -161,6 +165,8 @@ class Host:
         try:
             self._sources[key] = self._sources.get(key) or unpickled(pickles)
             self._make(key)
+            if key not in self._inherited:
+                self._variables[key] = variables_of(self._models[key][0], self._sources[key][1])
         except Exception as error:
             return repr(error)
         return None
@@ -181,7 +187,8 @@ class Host:
                 began = _cpu_seconds()
                 measure = _trial(model, seed, order, self._parent, self._gets_interrupts)
                 spent = None if measure.seconds is None else round(_cpu_seconds() - began, 9)
-            yield measure._replace(files=dict(files), cpu_seconds=spent)
+            variables = self._variables.get(key)
+            yield measure._replace(files=dict(files), cpu_seconds=spent, variables=variables)
             if time.monotonic() >= end:
                 break
 

@@ -3,6 +3,7 @@
 A pickle leaves out much that a callback may depend on, such as a changed module, the decimal
 context or the environment. So no row of a copy is kept until forks of the caller have confirmed it:
 
+- The variables of the environment that the model names must be the same there.
 - Every trace that a copy found is replayed.
 - For each configuration, one proof is repeated. The others then prove something that is true.
 - For each model, one trial with each other verdict is repeated, and must give the same counts.
@@ -11,6 +12,7 @@ context or the environment. So no row of a copy is kept until forks of the calle
 import collections
 from typing import Any, NamedTuple
 
+from .._models.digest import variables_of
 from .plan import Cell
 from .runner import Batch
 from .serialized import Models
@@ -53,6 +55,7 @@ class Validator:
         self._repeats: collections.deque[Trial] = collections.deque()
         self._replays: dict[Cell, list[Trial]] = {}
         self._held_bytes = 0
+        self._variables: dict[int, dict[str, str]] = {}
 
     @property
     def has_jobs(self) -> bool:
@@ -65,7 +68,16 @@ class Validator:
 
     def add(self, trial: Trial) -> None:
         self._held_bytes += len(trial.measure.trace or "")
+        if (theirs := trial.measure.variables) is not None:
+            self._compare_variables(trial.cell, theirs)
         self._route(trial)
+
+    def _compare_variables(self, cell: Cell, theirs: dict[str, str]) -> None:
+        if (key := self._models.keys[cell]) not in self._variables:
+            self._variables[key] = variables_of(cell.subject.model, cell.heuristic)
+        for name, _ in sorted(theirs.items() ^ self._variables[key].items()):
+            how = f"the environment variable {name} is not there what it is here"
+            self.differences.setdefault(cell.subject.name, how)
 
     def next_job(self) -> Job:
         if self._repeats:

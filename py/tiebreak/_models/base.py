@@ -2,6 +2,8 @@
 
 import _thread
 import contextlib
+import contextvars
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeAlias, TypeVar
 
@@ -11,6 +13,9 @@ from .._native import UsageError
 Heuristic: TypeAlias = Callable[[Any], float | tuple[float, ...]]
 
 _Callback = TypeVar("_Callback")
+
+budget = contextvars.ContextVar("budget", default=math.inf)
+"""The `max_seconds` of the call for which a model is being made ready."""
 
 
 class _Missing:

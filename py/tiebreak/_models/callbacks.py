@@ -10,6 +10,7 @@ from .._core.keywords import suggests_keywords
 from .._native import Fail, Step, UsageError
 from .base import MISSING, Heuristic, initial_states, named, names, preferred
 from .encoded import EncodedModel
+from .late_binding import loop_values
 from .queries import Conditions, by_name
 from .temporal import FairnessClasses, class_strengths, expressions_in
 
@@ -171,6 +172,7 @@ class Model(EncodedModel):
         self._describe = describe
         self._properties += [(key, "failure", None) for key in names(failures)]
         self._sort_keys = bool(sort_keys)
+        self._loop_values = loop_values(self._state_callbacks())
         self._encode_initials(initial_states(initial, initials))
         if isinstance(initials, (set, frozenset)):
             self._initials.sort()

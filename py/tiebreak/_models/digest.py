@@ -9,33 +9,70 @@ import contextlib
 import copyreg
 import dis
 import enum
+import gc
 import hashlib
 import importlib
 import importlib.util
+import io
+import os
+import re
 import sys
 import types
 import weakref
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from .._core.package import is_library_file
 from .base import BaseModel
-from .bytecodes import codes_in, original
+from .bytecodes import CachedFunction, codes_in, original
 from .imports import is_own_file, place_of
 from .native import foreign
 from .provenance import Provenance, helpers_of
+from .states.constants import referents
 
 _PLAIN = (type(None), bool, float, complex, str, range, type(...))
+_WEAK = weakref.WeakKeyDictionary, weakref.WeakValueDictionary, weakref.WeakSet
 _BOOKKEEPING = {"__module__", "__doc__", "__dict__", "__weakref__", "__firstlineno__", "_abc_impl"}
 _CACHES = {"__slotnames__", "_value2member_map_", "__dataclass_fields__", "__annotate_func__"}
+_SCHEMAS = re.compile(r"__pydantic_(.*_schema|validator|serializer|.*_namespace|.*_handlers)__")
+"""What pydantic derives from a class's fields. It holds addresses."""
+_ADDRESS = re.compile(r":\d{9,}|0x[0-9a-fA-F]+")
+_READS_VARIABLES = {"environ", "getenv", "expandvars"}
+_READS_GLOBALS = {"globals", "eval", "exec"}
+_READS_MEMBERS = _READS_GLOBALS | {"getattr", "vars", "__dict__", "attrgetter", "methodcaller"}
+_READS_FILES = re.compile(r"open|load|(?<![a-z])read|connect|fromfile")
+_LONGEST_NAMING = 200
+"""A longer string is not looked through for names."""
 _MAX_DEPTH = 100
 _LARGEST_FILE = 1 << 20
 """A package's larger files count by their length."""
 
 
 def digest_of(*things: object) -> str:
-    model = next((thing for thing in things if isinstance(thing, BaseModel)), None)
-    with helpers_of(model) if model else contextlib.nullcontext():
-        return _Digester().whole(things).hex()[:32]
+    digester = _Digester(things)
+    parts = [*digester.parts, *digester.environment(), *digester.packages()]
+    return (hashlib.sha256(b"".join(parts)).digest() if parts[1:] else parts[0]).hex()[:32]
+
+
+def variables_of(*things: object) -> dict[str, str]:
+    """A digest of each variable of the environment that their code may read."""
+    variables = _Digester(things).variables()
+    return {name: hashlib.sha256(os.fsencode(text)).hexdigest() for name, text in variables.items()}
+
+
+def digest_of_file(path: str) -> str:
+    """A file that is missing has a digest too, since a callback may go on without it."""
+    if not os.path.isfile(path):
+        return "missing"
+    whole = hashlib.sha256()
+    try:
+        with open(path, "rb") as file:
+            while part := file.read(1 << 20):
+                whole.update(part)
+    except OSError:
+        return "unreadable"
+    return whole.hexdigest()[:32]
 
 
 def _is_installed(thing: Any) -> bool:
@@ -75,37 +112,65 @@ def _contents(place: str) -> bytes:
 
 
 class _Digester:
-    def __init__(self) -> None:
+    def __init__(self, things: tuple[object, ...]) -> None:
         # An entry keeps its object alive, so that no other gets its id.
         self._seen: dict[int, tuple[object, bytes]] = {}
         self._depth = 0
         self._too_deep: list[object] = []
-        self._own_modules: list[types.ModuleType] = []
+        self._scopes: list[dict[str, Any]] = []
+        """The globals that code can look a name up in, as those of a module that it has."""
         self._installed: set[str] = set()
         self._names: set[str] = set()
+        self._strings: set[str] = set()
+        model = next((thing for thing in things if isinstance(thing, BaseModel)), None)
+        with helpers_of(model) if model else contextlib.nullcontext():
+            self.parts = [self._of(things), *self._of_members()]
 
-    def whole(self, things: object) -> bytes:
-        """A module can be passed around, so its members count if any of the code names them."""
-        parts, done = [self._of(things)], set[tuple[int, str]]()
+    def _of_members(self) -> Iterator[bytes]:
+        """Modules get passed around, so a member counts if any of the code names it."""
+        done = set[tuple[int, str]]()
         while True:
-            members = [
-                (module, name)
-                for module in self._own_modules
-                for name in sorted(self._names & vars(module).keys())
-                if (id(module), name) not in done and not name.startswith("__")
-            ]
-            done.update((id(module), name) for module, name in members)
-            rest = [*self._too_deep, *((name, vars(module)[name]) for module, name in members)]
+            is_named = self._naming(_READS_MEMBERS)
+            members = {
+                (id(scope), name): (name, scope[name])
+                for scope in self._scopes
+                for name in sorted(filter(is_named, scope.keys() - {"_"}))
+                if (id(scope), name) not in done and not name.startswith("__")
+            }
+            done |= members.keys()
+            rest, self._too_deep = [*self._too_deep, *members.values()], []
             if not rest:
-                break
-            self._too_deep = []
-            parts += map(self._of, rest)
+                return
+            yield from map(self._of, rest)
+
+    def _naming(self, lookups: set[str]) -> Callable[[str], bool]:
+        """Tells whether the code has a name, or could make it for one of these lookups."""
+        if self._names.isdisjoint(lookups):
+            return self._names.__contains__
+        words = {word for text in self._strings for word in re.findall(r"\w+", text)}
+        starts = tuple(word for word in words if word.endswith("_") and word.strip("_"))
+        ends = tuple(word for word in words if word.startswith("_") and word.strip("_"))
+        words |= self._names
+        return lambda name: name in words or name.startswith(starts) or name.endswith(ends)
+
+    def variables(self) -> dict[str, str]:
+        if self._names.isdisjoint(_READS_VARIABLES):
+            return {}
+        # A shell sets `_` to the command.
+        names = filter(self._naming(_READS_VARIABLES), os.environ.keys() - {"_"})
+        return {name: os.environ[name] for name in sorted(names)}
+
+    def environment(self) -> list[bytes]:
+        return [*map(self._of, self.variables().items())]
+
+    def packages(self) -> list[bytes]:
         places = map(_place, sorted({name.partition(".")[0] for name in self._installed}))
-        parts += [_contents(place) for place in places if place]
-        return hashlib.sha256(b"".join(parts)).digest() if parts[1:] else parts[0]
+        return [_contents(place) for place in places if place]
 
     def _of(self, thing: Any) -> bytes:
         kind = type(thing)
+        if kind is str and len(thing) <= _LONGEST_NAMING:
+            self._strings.add(thing)
         if kind in _PLAIN or kind is int:
             return hashlib.sha256(ascii(hex(thing) if kind is int else [thing]).encode()).digest()
         if kind in (bytes, bytearray):
@@ -127,7 +192,11 @@ class _Digester:
         match thing:
             case BaseModel():
                 return [thing._current()._fingerprint()]
-            case weakref.WeakKeyDictionary() | weakref.WeakValueDictionary() | weakref.WeakSet():
+            # The `isinstance` of an abstract class fails on an object that hides its `__class__`.
+            case _ if issubclass(type(thing), _WEAK):
+                return []
+            case _ if thing is os.environ:
+                self._names.add("environ")
                 return []
             case tuple() | list() | set() | frozenset():
                 return [*thing, *_additions(thing)]
@@ -136,13 +205,14 @@ class _Digester:
                 return [*(part for item in items for part in item), *_additions(thing)]
             case types.ModuleType():
                 if _is_own(thing):
-                    self._own_modules.append(thing)
+                    self._scopes.append(vars(thing))
                 else:
                     self._installed.add(thing.__name__)
                 return [thing.__name__]
             case types.CodeType():
-                handlers = getattr(thing, "co_exceptiontable", None)
-                return [thing.co_code, thing.co_consts, thing.co_names, thing.co_varnames, handlers]
+                return self._of_code(thing)
+            case _ if _is_input(thing):
+                return [digest_of_file(thing.name)]
             case type() | types.FunctionType() if _is_installed(thing):
                 self._installed.add(thing.__module__)
                 return [thing.__module__, thing.__qualname__]
@@ -152,7 +222,11 @@ class _Digester:
                 return [thing.__func__, thing.__self__]
             case type():
                 own = vars(thing).keys() - _BOOKKEEPING - _CACHES
-                members = {name: vars(thing)[name] for name in sorted(own)}
+                members = {
+                    name: vars(thing)[name] for name in sorted(own) if not _SCHEMAS.match(name)
+                }
+                if decorators := members.get("__pydantic_decorators__"):
+                    members["__pydantic_decorators__"] = _ADDRESS.sub("", repr(decorators))
                 return [thing.__name__, type(thing), thing.__bases__, members]
             case enum.Enum():
                 return [type(thing), thing.name, thing.value]
@@ -166,17 +240,26 @@ class _Digester:
         attributes = getattr(thing, "__dict__", {})
         # A package's wrapper, such as a cache or numba's, may hold what differs between runs.
         if "__wrapped__" in attributes and _is_installed(type(thing)):
-            return [attributes["__wrapped__"]]
+            return [attributes["__wrapped__"], *_loaded_into(thing)]
         try:
             reduce = copyreg.dispatch_table.get(type(thing))
             reduced = reduce(thing) if reduce else foreign.reduced(thing)
             reduced = thing.__reduce_ex__(4) if reduced is NotImplemented else reduced
         except Exception:
-            return [] if _is_installed(type(thing)) else [type(thing), attributes]
+            files = [each for each in attributes.values() if _is_input(each)]
+            return files if _is_installed(type(thing)) else [type(thing), attributes]
         if isinstance(reduced, str):
             self._installed.add(getattr(thing, "__module__", None) or "builtins")
             return [reduced]
         return [*reduced[:3], *(list(items or ()) for items in reduced[3:5])]
+
+    def _of_code(self, code: types.CodeType) -> list[Any]:
+        """A constant counts where it is used, which a docstring is not."""
+        steps = [*dis.get_instructions(code)]
+        constants = [code.co_consts[each.arg or 0] for each in steps if each.opcode in dis.hasconst]
+        plain = [(each.opcode, None if each.opcode in dis.hasconst else each.arg) for each in steps]
+        handlers = getattr(code, "co_exceptiontable", None)
+        return [repr(plain).encode(), constants, code.co_names, code.co_varnames, handlers]
 
     def _of_function(self, function: types.FunctionType) -> list[Any]:
         codes, scope = list(codes_in(original(function.__code__))), function.__globals__
@@ -187,7 +270,11 @@ class _Digester:
             with contextlib.suppress(ValueError):
                 used.append(cell.cell_contents)
         for code in codes:
-            self._names.update(code.co_names, (c for c in code.co_consts if type(c) is str))
+            self._names.update(code.co_names)
+        self._names.update(step.argval for step in steps if _loads_text(step))
+        finds_module = any({"sys", "modules"} <= {*code.co_names} for code in codes)
+        if finds_module or read & _READS_GLOBALS:
+            self._scopes += [] if is_library_file(codes[0].co_filename) else [scope]
         for step in steps:
             if step.opname == "IMPORT_NAME":
                 used += self._imported(step.argval)
@@ -202,6 +289,28 @@ class _Digester:
         else:
             self._installed.add(name)
         return []
+
+
+def _loads_text(step: dis.Instruction) -> bool:
+    return step.opcode in dis.hasconst and type(step.argval) is str
+
+
+def _is_input(thing: Any) -> bool:
+    """Whether it is a file that was opened by name, and only for reading."""
+    is_file = type(thing) in (io.BufferedReader, io.TextIOWrapper, io.FileIO)
+    return is_file and getattr(thing, "mode", "") in ("r", "rb", "rt") and type(thing.name) is str
+
+
+def _loaded_into(wrapper: object) -> list[object]:
+    """What a cache has from files, which no callback will open again. Any other only saves time."""
+    if not (isinstance(wrapper, CachedFunction) and wrapper.cache_info().currsize):
+        return []
+    functions = (
+        each for each in referents(wrapper.__wrapped__) if type(each) is types.FunctionType
+    )
+    codes = (code for each in functions for code in codes_in(each.__code__))
+    is_loader = any(_READS_FILES.search(name) for code in codes for name in code.co_names)
+    return [each for each in gc.get_referents(wrapper) if is_loader and each is not vars(wrapper)]
 
 
 def _additions(container: object) -> list[object]:

@@ -4,11 +4,12 @@ import contextlib
 import copy
 import functools
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from .. import _native
 from .base import BaseModel
+from .late_binding import LoopValue, refuse_late_binding_within
 from .set_order import hooking_sets
 
 
@@ -17,7 +18,8 @@ class EncodedModel(BaseModel):
 
     _sort_keys = False
     _tests_set_order = True
-    _chooses_pops = False
+    _is_spec = False
+    _loop_values: Sequence[LoopValue] = ()
 
     def _state_callbacks(self) -> object:
         """The user's functions that get states."""
@@ -58,6 +60,9 @@ class EncodedModel(BaseModel):
     @contextlib.contextmanager
     def _engine(self) -> Iterator[_native.Model]:
         self._refuse_redefined_classes()
+        refuse_late_binding_within(self._state_callbacks())
+        for each in self._loop_values:
+            each.require_kept()
         with contextlib.ExitStack() as loan:
             self._loans.append(loan)
             loan.callback(self._loans.remove, loan)
@@ -66,9 +71,7 @@ class EncodedModel(BaseModel):
             if self._tests_set_order:
                 roots = self._stepping_callback(), self._state_callbacks(), self._held_classes()
                 has_set = any(map(self._codec.holds_set, self._initials))
-                loan.enter_context(
-                    hooking_sets(roots, has_set, self._sort_keys, self._chooses_pops)
-                )
+                loan.enter_context(hooking_sets(roots, has_set, self._sort_keys, self._is_spec))
             yield self._native_model()
 
     def _refuse_redefined_classes(self) -> None:
@@ -97,8 +100,11 @@ class EncodedModel(BaseModel):
         return constants_in_order(self._state_callbacks())
 
     def __getstate__(self) -> dict[str, Any]:
+        for each in self._loop_values:
+            each.require_kept()
         # States stay encoded, since pickle would recurse over them and ignore how classes opt in.
-        return {key: item for key, item in vars(self).items() if key not in ("_codec", "_loans")}
+        local = "_codec", "_loans", "_loop_values"
+        return {key: item for key, item in vars(self).items() if key not in local}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)

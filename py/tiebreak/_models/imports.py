@@ -7,7 +7,6 @@ imports inside its functions gets them put back whenever it is searched.
 """
 
 import contextlib
-import dis
 import os
 import re
 import sys
@@ -21,7 +20,7 @@ from typing import Any
 
 from .._core.package import is_library_file
 from .._core.system import in_every_fork
-from .bytecodes import codes_in
+from .bytecodes import codes_in, imported_packages
 
 _MAY_IMPORT_LATE = re.compile(rb"[\n:;][ \t]+(import|from)\s|import_module|__import__")
 
@@ -48,7 +47,7 @@ def place_of(spec: ModuleSpec | None) -> str | None:
     return folders[0] if folders else spec.origin if spec and spec.has_location else None
 
 
-def _spec(module: object) -> Any:
+def spec_of(module: object) -> Any:
     """Reading an attribute would make a lazy module load."""
     is_module = issubclass(type(module), ModuleType)
     return object.__getattribute__(module, "__dict__").get("__spec__") if is_module else None
@@ -64,13 +63,13 @@ def _modules_under(names: set[str]) -> dict[str, ModuleType]:
 
 def _source(module: ModuleType) -> bytes:
     with contextlib.suppress(OSError, TypeError, AttributeError):
-        return Path(_spec(module).origin).read_bytes()
+        return Path(spec_of(module).origin).read_bytes()
     return b""
 
 
 def _first_source(module: ModuleType) -> bytes:
-    if module not in _sources or _sources[module][0] is not _spec(module):
-        _sources[module] = _spec(module), _source(module)
+    if module not in _sources or _sources[module][0] is not spec_of(module):
+        _sources[module] = spec_of(module), _source(module)
     return _sources[module][1]
 
 
@@ -93,7 +92,7 @@ class _Loader(SourceFileLoader):
     def get_code(self, fullname: str) -> CodeType:
         source = self.get_data(self.path)
         if module := sys.modules.get(fullname):
-            _sources[module] = _spec(module), source
+            _sources[module] = spec_of(module), source
         if _active:
             return _active[-1].compile(source, self.path)
         return compile(source, self.path, "exec", dont_inherit=True)
@@ -159,10 +158,14 @@ class Helpers:
         for name, module in sys.modules.copy().items():
             if "." in name or name == "__main__" or owners.get(name) not in (None, *_active):
                 continue
-            if is_own_file(theirs := place_of(_spec(module))):
+            if is_own_file(theirs := place_of(spec_of(module))):
                 spec = PathFinder.find_spec(name, self._path)
                 # A bare folder gives way to a module anywhere on the path.
-                if (ours := place_of(spec)) and spec and (spec.origin or not _spec(module).origin):
+                if (
+                    (ours := place_of(spec))
+                    and spec
+                    and (spec.origin or not spec_of(module).origin)
+                ):
                     is_same = os.path.realpath(ours) == os.path.realpath(str(theirs))
                     (same if is_same else namesakes).add(name)
         return same, namesakes
@@ -172,11 +175,8 @@ class Helpers:
         module = compile(source, file, "exec", dont_inherit=True)
         for code in codes_in(module):
             self.imports_late |= not {"import_module", "__import__"}.isdisjoint(code.co_names)
-            if code is not module and dis.opmap["IMPORT_NAME"] in code.co_code[::2]:
-                self.imports_late |= any(
-                    step.opname == "IMPORT_NAME" and not self._is_foreign(_top(step.argval))
-                    for step in dis.get_instructions(code)
-                )
+            if code is not module:
+                self.imports_late |= not all(map(self._is_foreign, imported_packages(code)))
         return module
 
     def _is_foreign(self, name: str) -> bool:
@@ -238,10 +238,10 @@ class Helpers:
         self._names -= {
             _top(name)
             for name, each in present.items()
-            if isinstance(getattr(_spec(each), "loader", None), ExtensionFileLoader)
+            if isinstance(getattr(spec_of(each), "loader", None), ExtensionFileLoader)
         }
         self._modules = _modules_under(self._names)
-        self._as_left = {n: dict(vars(each)) for n, each in self._modules.items() if _spec(each)}
+        self._as_left = {n: dict(vars(each)) for n, each in self._modules.items() if spec_of(each)}
         is_guest = bool(_active) and _active[-1]._folder != self._folder
         callers = {*map(_top, hidden)} - other_models
         leaving = self._names if is_guest else self._names & callers

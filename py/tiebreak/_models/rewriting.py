@@ -131,7 +131,9 @@ class Rewriter:
                 continue
             self._instruction = _with_safe_columns(each)
             is_picked = is_wanted(each, self._old[max(at - 2, 0) : at])
-            if is_picked and each.name not in ("LOAD_ATTR", "LOAD_METHOD"):
+            if is_picked and each.name == "IS_OP":
+                self._hook(Kind.COMPARE, 2)
+            elif is_picked and each.name not in ("LOAD_ATTR", "LOAD_METHOD"):
                 self._add_hooks(at)
             # Python 3.10 would crash if only one half of a method's call were changed.
             if is_picked or _VERSION < (3, 11):

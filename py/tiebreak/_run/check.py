@@ -84,7 +84,11 @@ def _resume(
     from .checkpoints import resumable
 
     needs_processes = _needs_processes(model, engine) and not engine.single_worker
-    with resumable(model, engine, cancelled, needs_processes) as (engine, cancelled):
+    with resumable(model, engine, cancelled, report, needs_processes) as (
+        engine,
+        cancelled,
+        report,
+    ):
         return search(engine, settings, cancelled, report)
 
 

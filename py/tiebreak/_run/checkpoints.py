@@ -1,7 +1,8 @@
-"""What Python adds to a checkpoint: the model's digest, and signals that wait for a clean stop."""
+"""What Python adds to a checkpoint: digests, and signals that wait for a clean stop."""
 
 import contextlib
 import functools
+import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
@@ -10,26 +11,55 @@ from typing import Any
 
 from .. import _native
 from .._models.base import BaseModel
-from .._models.digest import digest_of
+from .._models.digest import digest_of, digest_of_file
 from .._models.encoded import EncodedModel
+from .files_read import noted, unnoted
 
 _Test = Callable[[], bool] | None
+_Report = Callable[[str], object] | None
 
 
 @contextlib.contextmanager
 def resumable(
-    model: BaseModel, engine: _native.Model, cancelled: _Test, needs_processes: bool
-) -> Iterator[tuple[_native.Model, _Test]]:
-    """The engine's model and the test for cancelling, for a search that has a checkpoint."""
-    engine = _native.with_fingerprint(
-        engine, lambda: digest_of(model, model._state_meanings()), needs_processes
-    )
-    runs_python = model._holds_gil or isinstance(model, EncodedModel)
-    if runs_python and threading.current_thread() is threading.main_thread():
-        with _DeferredSignals(cancelled) as deferred:
-            yield engine, deferred.poll
-    else:
-        yield engine, cancelled
+    model: BaseModel,
+    engine: _native.Model,
+    cancelled: _Test,
+    report: _Report,
+    needs_processes: bool,
+) -> Iterator[tuple[_native.Model, _Test, _Report]]:
+    """What a search with a checkpoint takes in place of `engine`, `cancelled` and `report`."""
+    files: dict[str, str] = {}
+
+    def digest() -> str:
+        return digest_of(model, model._state_meanings())
+
+    files_read = functools.partial(_files_read, files)
+    if not (model._holds_gil or isinstance(model, EncodedModel)):
+        yield (
+            _native.with_fingerprint(engine, digest, files_read, needs_processes),
+            cancelled,
+            report,
+        )
+        return
+    aside = unnoted(files)
+    engine = _native.with_fingerprint(engine, aside(digest), files_read, needs_processes)
+    cancelled, report = cancelled and aside(cancelled), report and aside(report)
+    with noted(files):
+        if threading.current_thread() is threading.main_thread():
+            with _DeferredSignals(cancelled) as deferred:
+                yield engine, deferred.poll, report
+        else:
+            yield engine, cancelled, report
+
+
+def _files_read(files: dict[str, str], earlier: list[str]) -> dict[str, str]:
+    """A file that was there when it was read, and is gone now, was a temporary one."""
+    files |= {name: digest_of_file(name) for name in earlier if name not in files}
+    return {
+        os.fsencode(name).decode(errors="replace"): digest
+        for name, digest in files.copy().items()
+        if digest == "missing" or os.path.exists(name)
+    }
 
 
 class _DeferredSignals:

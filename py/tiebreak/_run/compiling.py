@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 from .._core.coverage import LazyCoverage
 from .._core.results import Exploration, Result, Stats, Verdict
+from .._models.base import budget
 from .calls import test_of, unless_interrupted
 
 _Call = TypeVar("_Call", bound=Callable[..., Any])
@@ -37,9 +38,15 @@ def covers_compiling(if_stopped: Callable[[Stop], object]) -> Callable[[_Call], 
         @functools.wraps(call)
         def budgeted(model: Any, *args: Any, **options: Any) -> Any:
             __tracebackhide__ = True
-            if not hasattr(model, "_current_polling"):
-                return call(model, *args, **options)
-            return _compile_and_call(call, if_stopped, model, *args, **options)
+            # Another process must prepare a checkpoint's model in the same way.
+            limit = math.inf if options.get("checkpoint") else _limit(options.get("max_seconds"))
+            token = budget.set(limit)
+            try:
+                if not hasattr(model, "_current_polling"):
+                    return call(model, *args, **options)
+                return _compile_and_call(call, if_stopped, model, *args, **options)
+            finally:
+                budget.reset(token)
 
         return cast(_Call, budgeted)
 

@@ -223,10 +223,18 @@ def main(folder: str) -> None:
 
     sys.argv[:], pickles, survey = pickle.loads(Path(folder, "job").read_bytes())
     seed = os.environ["PYTHONHASHSEED"]
-    try:
+    when = f"in a new process with PYTHONHASHSEED={seed}"
+
+    def witnesses(pickles: list[bytes]) -> str:
         with unpickled(pickles)._engine() as engine:
-            when = f"in a new process with PYTHONHASHSEED={seed}"
-            answer = _native.Audit.compare(engine, survey, when)
+            return _native.Audit.compare(engine, survey, when)
+
+    try:
+        answer = witnesses(pickles)
+        # A module that is sent whole no longer shares its globals with its own functions.
+        if json.loads(answer) and len(pickles) > 1:
+            with contextlib.suppress(Exception):
+                answer = min(answer, witnesses(pickles[1:]), key=lambda own: len(json.loads(own)))
     except Exception as error:
         answer = json.dumps(repr(error))
     Path(folder, seed).write_text(answer)

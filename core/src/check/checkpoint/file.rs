@@ -18,7 +18,7 @@ use crate::base::{Error, VERSION, printable};
 const OPENING: &str = "Tiebreak checkpoint, ";
 
 /// Raise it with every change to what a store, a frontier or any other part saves.
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 
 const MAX_LINE: u64 = 200;
 const BUFFER: usize = 1 << 18;

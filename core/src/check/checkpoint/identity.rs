@@ -21,6 +21,8 @@ pub(super) struct Identity {
     /// The model's fingerprint when the search first began, when it was last resumed, and when it
     /// stopped. They differ if callbacks keep a cache or a count, which a new process starts without.
     fingerprints: [u64; 3],
+    /// A digest of each file that the callbacks have read.
+    files: Facts,
     /// Whether the callbacks may depend on data that the fingerprint does not cover.
     pub is_opaque: bool,
 }
@@ -114,17 +116,28 @@ impl Identity {
             declared: declared(caller.declaration),
             initial_states: hashes.fold(0, u64::wrapping_add),
             fingerprints: [own.unwrap_or_else(running_program); 3],
+            files: Facts::new(),
             is_opaque: own.is_none() || is_foreign,
         }))
+    }
+
+    /// Notes the files that the callbacks have read, here or in the search that is resumed.
+    pub fn note_files(&mut self, model: &dyn Model, resumed: Option<&Self>) -> Result<(), Fault> {
+        let earlier = resumed.unwrap_or(self).files.keys().map(String::as_str).collect_vec();
+        self.files = guard(|| model.files_read(&earlier))
+            .map_err(|fault| fault.by("listing the files that were read"))?;
+        Ok(())
     }
 
     /// Becomes the identity of a search that goes on from `saved`, or says why it cannot.
     pub fn succeed(&mut self, saved: &Self) -> Result<(), String> {
         let is_known = saved.fingerprints.contains(&self.fingerprints[0]);
+        let edited = saved.files.iter().find(|(name, old)| self.files.get(*name) != Some(old));
         let other_model = changes(&saved.declared, &self.declared)
             .or((saved.initial_states != self.initial_states)
                 .then(|| "its initial states differ".into()))
-            .or((!is_known).then(|| "its code or data have changed".into()));
+            .or((!is_known).then(|| "its code or data have changed".into()))
+            .or(edited.map(|(name, _)| format!("{name:?} is not what it read then")));
         if let Some(how) = other_model {
             return Err(format!("is of another model: {how}"));
         } else if let Some(how) = changes(&saved.options, &self.options) {

@@ -118,6 +118,9 @@ impl Keeper {
                 Err(reason) => return Ok(Err(reason)),
             };
         let Some(mut found) = self.found.take() else { return Ok(Ok(identity)) };
+        if let Err(reason) = split_fault(identity.note_files(model, Some(&found.identity)))? {
+            return Ok(Err(reason));
+        }
         identity.succeed(&found.identity).map_err(|why| self.file.refuse(&why))?;
         let loaded = trials[0].expander.caller.load_tables(&found.head.tables);
         loaded.map_err(|error| self.file.failure(error))?;
@@ -147,12 +150,12 @@ impl Keeper {
 
     /// Saves the trials, which are between two turns or suspended, if they can be. A failure is
     /// noted, and costs neither the search nor the last checkpoint. Says whether it tried.
-    pub fn save(&mut self, trials: &mut [Trial]) -> bool {
+    pub fn save(&mut self, model: &dyn Model, trials: &mut [Trial]) -> bool {
         self.wait();
         let (began, is_possible) =
             (Instant::now(), self.identity.is_some() && can_be_saved(trials));
         if is_possible {
-            self.write(trials).unwrap_or_else(|error| self.note_failure(&error));
+            self.write(model, trials).unwrap_or_else(|error| self.note_failure(&error));
         }
         self.interval.restart(began, self.budget.used());
         is_possible
@@ -164,11 +167,11 @@ impl Keeper {
             if can_be_saved(trials) {
                 self.identity.iter_mut().for_each(|identity| identity.note_stop(model));
             }
-            self.is_complete = self.save(trials) && self.wait();
+            self.is_complete = self.save(model, trials) && self.wait();
         }
     }
 
-    fn write(&mut self, trials: &mut [Trial]) -> io::Result<()> {
+    fn write(&mut self, model: &dyn Model, trials: &mut [Trial]) -> io::Result<()> {
         let mut samples = trials.iter().flat_map(|trial| trial.expander.sample.as_deref());
         let mut sample = samples.next().cloned().unwrap_or_default();
         samples.for_each(|other| sample.merge(other));
@@ -178,7 +181,9 @@ impl Keeper {
         }
         let size = if trials[0].expander.plan.is_shared { trials.len() } else { 1 };
         let stats = Stats::total(trials.iter().map(|trial| trial.stats));
-        let identity = self.identity.as_ref().ok_or(io::ErrorKind::Unsupported)?;
+        let identity = self.identity.as_mut().ok_or(io::ErrorKind::Unsupported)?;
+        let unlisted = |_| io::Error::other("the files that the model read could not be listed");
+        identity.note_files(model, None).map_err(unlisted)?;
         let tables = trials[0].expander.caller.save_tables()?;
         self.saving = stats.states;
         self.file.write(|out| {

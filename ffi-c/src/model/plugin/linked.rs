@@ -32,6 +32,13 @@ pub(super) fn require_current(code: &[u8], path: &Path) -> Result<(), String> {
     Ok(())
 }
 
+/// The files of those libraries, in the order of their names.
+pub fn linked_libraries(code: &[u8], path: &Path) -> Vec<PathBuf> {
+    let mut found = BTreeMap::new();
+    find(code, path, &mut found);
+    found.into_values().map(|(file, _)| file).collect()
+}
+
 fn find(code: &[u8], path: &Path, found: &mut BTreeMap<String, (PathBuf, u64)>) {
     let origin = path.parent().unwrap_or(path).to_string_lossy();
     let from_environment = std::env::var("LD_LIBRARY_PATH").ok();

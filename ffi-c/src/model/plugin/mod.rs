@@ -4,3 +4,5 @@ mod elf;
 mod library;
 mod linked;
 mod loader;
+
+pub use linked::linked_libraries;

@@ -23,12 +23,18 @@ class Plugin(CompiledModel):
         self._path, self._params, self._ltl = os.path.abspath(path), params, ltl
         with open(path, "rb") as file:
             self._code = file.read()
+        self._linked = _native.linked_code(self._code, self._path)
 
     def _with_ltl(self, ltl: dict[str, str]) -> "Plugin":
         return _plugin_from(self._path, self._params, self._code, [*self._ltl, *ltl.items()])
 
     def _fingerprint(self) -> object:
-        return self._code, sorted(self._params), *self._ltl
+        import re
+
+        codes = [self._code, *self._linked]
+        words = (re.findall(rb"[A-Za-z_]\w+(?=\0)", code) for code in codes if b"getenv" in code)
+        names = sorted({word.decode() for own in words for word in own} & os.environ.keys())
+        return *codes, sorted(self._params), *self._ltl, *([os.environ, names] if names else [])
 
     def __reduce__(self) -> tuple[object, ...]:
         return _plugin_from, (self._path, self._params, self._code, self._ltl)

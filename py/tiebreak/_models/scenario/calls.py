@@ -11,28 +11,34 @@ import importlib
 import inspect
 import io
 import logging
+import os
+import signal
 import sys
 import threading
+import warnings
 import weakref
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from ..._native import Control
 from ..confinement import LeavesMemory, is_confined
+from ..heap import Heap
+from ..set_order.hashes import varies_with_process
 from ..threads.vocabulary import choose
 from . import models, visible, words
 from .chance import DRAWS, Chance, is_numpys_generator
 from .clock import Clock
 from .effects import Effect, effect_of_class, effect_of_function, owner_and_name, stays_in_memory
 from .functions import Functions
-from .heap import Heap
 from .instrument import original_of
+from .lifetimes import Lifetimes, collect, has_finalizer
 from .locks import Guard, Locks
 from .models import Model
-from .natures import Nature, nature_of
+from .natures import LOCKS, Nature, nature_of
 from .reading_operands import with_plain_times
 from .set_operands import SetOperands
-from .set_order import SetOrder, varies_with_process
+from .set_order import SetOrder
+from .signals import Signals
 from .sites import Origin, calling_frame, origin_of
 from .threads import Threads
 from .time_functions import make_datetime64, method_model, read_for_c, time_models
@@ -58,11 +64,13 @@ class Calls(abc.ABC):
         self.sampled: str | None = None
         """Says what the runs have tried only a sample of, if anything."""
         self._chance = Chance(self._note_sample)
+        self._lifetimes = Lifetimes()
+        self._signals = Signals(lambda: self._control.current == 0, self._refuse)
         self._in_c = time_models(clock) | self._models_in_c()
         self._in_c.update(self._locks.models().items())
         self._in_python = self._models_in_python()
         self.functions = Functions(self._in_python, heap)
-        for helper in visible.call, visible.call_partial:
+        for helper in visible.call, visible.call_partial, visible.standard_output:
             self.functions.instrument(helper)
         self._is_confined = is_confined.get()
         self._forget_run()
@@ -71,8 +79,9 @@ class Calls(abc.ABC):
         self._futures: dict[Any, bool] = {}
         """Whether each has an exception that nobody has asked for."""
         self._loops: list[Any] = []
-        self._watched: list[weakref.ref[object]] = []
-        self._chance.seeded.clear()
+        self._lifetimes.forget_run()
+        self._signals.handlers.clear()
+        self._chance.forget_run()
         self._set_order = SetOrder(self._serial, self._note_large_set)
 
     def _note_sample(self, what: str) -> None:
@@ -109,11 +118,15 @@ class Calls(abc.ABC):
             self._fail(error)
 
     def _models_in_c(self) -> dict[tuple[object, str], Model]:
+        terminals = sys.stdout, sys.stderr
+
         def write(
             *values: object, sep: Any = None, end: Any = None, file: Any = None, flush: bool = False
         ) -> None:
-            file = sys.stdout if file is None else file
-            is_seen = file in (sys.stdout, sys.stderr) and not hasattr(file, "getvalue")
+            file = visible.standard_output() if file is None else file
+            if file is None:
+                return None
+            is_seen = any(file is own for own in terminals) and not hasattr(file, "getvalue")
             file = io.StringIO() if is_seen and not self._is_shown else file
             texts = " " if sep is None else sep, "\n" if end is None else end
             if is_seen:
@@ -125,17 +138,14 @@ class Calls(abc.ABC):
         def run_in(context: contextvars.Context, /, *arguments: Any, **keywords: Any) -> Any:
             return context.run(visible.call, *arguments, **keywords)
 
-        def collect(*arguments: Any) -> int:
-            Control.sweep()
-            return gc.collect(*arguments)
-
         def pop(members: set[Any], /) -> Any:
-            visible.call(len, members)
+            # This is the write that other threads see. None of them runs before the rest.
+            visible.call(set.update, members)
             ordered = self._set_order.sorted(members)
             if ordered is None:
-                return visible.call(set.__dict__["pop"].__call__, members)
+                return set.pop(members)
             first = self._set_order.chosen(ordered)[0]
-            visible.call(members.remove, first)
+            Control.quietly(set.remove, members, first)
             return first
 
         def hash_of(thing: object, /) -> int:
@@ -156,6 +166,17 @@ class Calls(abc.ABC):
             ("gc", "freeze"): lambda: None,
             (contextvars.Context, "run"): run_in,
             ("_thread", "start_new_thread"): start,
+            ("_warnings", "warn"): models.warn,
+            # `warn` would wait for this lock of Python 3.14 in C.
+            ("_warnings", "_acquire_lock"): lambda: None,
+            ("_warnings", "_release_lock"): lambda: None,
+            ("_warnings", "_filters_mutated_lock_held"): models.quiet(
+                vars(warnings)["_filters_mutated"]
+            ),
+            ("_weakref", "proxy"): self._lifetimes.make_proxy,
+            ("_signal", "set_wakeup_fd"): lambda *_, **__: -1,
+            (os.name, "read"): functools.partial(models.read, self._refuse),
+            (os.name, "kill"): self._signals.kill,
             (set, "pop"): pop,
         }
 
@@ -168,6 +189,9 @@ class Calls(abc.ABC):
             thread.is_alive: lambda own: self._threads.is_alive(own),
             threading.enumerate: lambda: self._threads.enumerate(),
             threading.active_count: lambda: len(self._threads.enumerate()),
+            threading.main_thread: lambda: self._threads.members[0].thread,
+            signal.signal: self._signals.install,
+            signal.getsignal: self._signals.get,
             vars(dataclasses)["_process_class"]: models.quiet(self._process_dataclass),
             importlib.import_module: models.quiet(importlib.import_module),
             importlib.reload: models.quiet(importlib.reload),
@@ -203,10 +227,6 @@ class Calls(abc.ABC):
         if logger.name == "concurrent.futures" and (error := sys.exc_info()[1]):
             self._fail(error)
             raise error
-
-    def watch(self, thing: object) -> None:
-        with contextlib.suppress(TypeError):
-            self._watched.append(weakref.ref(thing, lambda _: Control.note_freeing()))
 
     def delegate(self, iterable: Any) -> Any:
         is_plain = nature_of(type(iterable)) in _ITERATED_IN_C and not hasattr(iterable, "send")
@@ -244,6 +264,8 @@ class Calls(abc.ABC):
         key = owner or getattr(callee, "__module__", None), name
         if models.is_outside(*key):
             return Effect.NONE, functools.partial(self._refuse, name)
+        if key == (getattr(sys.modules.get("asyncio"), "Task", 0), "cancel"):
+            return Effect.NONE, models.cancel_task
         model = self._in_c.get(key) or method_model(self._clock, callee, owner)
         if model is None and self._is_confined and not stays_in_memory(callee):
             return Effect.NONE, self._stay_in_memory
@@ -259,7 +281,12 @@ class Calls(abc.ABC):
         if self._is_confined and not stays_in_memory(cls):
             return Effect.NONE, self._stay_in_memory
         self.functions.instrument_class(cls)
-        return effect_of_class(cls), None
+        if issubclass(cls, weakref.ref):
+            return Effect.NONE, functools.partial(self._lifetimes.make_reference, cls)
+        effect = effect_of_class(cls)
+        if effect is Effect.NONE and has_finalizer(cls):
+            return effect, functools.partial(self._lifetimes.make_finalized, cls)
+        return effect, None
 
     def _new_loop(self, *_: object) -> object:
         from .loop import Loop
@@ -267,7 +294,7 @@ class Calls(abc.ABC):
         for name in "call_soon", "call_later", "call_at", "create_task", "call_exception_handler":
             self.functions.instrument(getattr(Loop.__base__, name))
         self._loops.append(
-            Control.quietly(Loop, self._clock, self._serial, self._fail_if_controlled)
+            Control.quietly(Loop, self._clock, self._serial, self._fail_if_controlled, self._refuse)
         )
         return self._loops[-1]
 
@@ -277,8 +304,14 @@ class Calls(abc.ABC):
         owner = getattr(callee, "__self__", None)
         return model if owner is None or isinstance(owner, ModuleType) else MethodType(model, owner)
 
-    def guard(self, lock: object) -> Guard:
-        return Guard(self._locks, lock)
+    def guard(self, manager: object) -> object:
+        if isinstance(manager, LOCKS):
+            return Guard(self._locks, manager)
+        is_manager = isinstance(manager, contextlib.AbstractContextManager)
+        return models.WatchedContext(manager, self._lifetimes.note_exit) if is_manager else manager
+
+    def watch_file(self, file: object) -> None:
+        self._lifetimes.watch_file(file)
 
     with_plain_times = staticmethod(with_plain_times)
 

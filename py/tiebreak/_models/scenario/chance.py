@@ -30,8 +30,12 @@ def _is_for_user() -> bool:
 class Chance:
     def __init__(self, note_sample: Callable[[str], None]) -> None:
         self._note_sample = note_sample
-        self.seeded: set[int] = set()
+        self.forget_run()
+
+    def forget_run(self) -> None:
+        self._seeded: set[int] = set()
         """The addresses of the generators that this run has given a seed."""
+        self._entropy: Any = None
 
     def models(self) -> dict[tuple[object, str], Model]:
         names = "random", "getrandbits", "seed"
@@ -42,14 +46,25 @@ class Chance:
         Control.touch(generator, True, NO_WAIT, False, "draws a random number")
         if name == "seed":
             has_seed = any(each is not None for each in arguments)
-            (self.seeded.add if has_seed else self.seeded.discard)(id(generator))
-        elif id(generator) not in self.seeded and (
+            (self._seeded.add if has_seed else self._seeded.discard)(id(generator))
+            if not has_seed and _is_for_user():
+                arguments = (self._random_bits(64),)
+        elif id(generator) not in self._seeded and (
             generator is random.random.__self__ or _is_for_user()  # type: ignore[attr-defined]
         ):
             self._note_sample(DRAWS)
         return getattr(_random.Random, name)(generator, *arguments)
 
     def _urandom(self, size: int, /) -> bytes:
-        if _is_for_user():
+        if size > 0 and _is_for_user():
             self._note_sample(DRAWS)
+            return self._random_bits(8 * size).to_bytes(size, "little")
+        # A loop that draws until it likes the number must not look idle.
+        Control.touch(bytearray(), True, NO_WAIT, False, "draws a random number")
         return os.urandom(size)
+
+    def _random_bits(self, count: int) -> int:
+        """Stands for the system's, so that a schedule can be repeated."""
+        self._entropy = self._entropy or _random.Random(0)
+        Control.touch(self._entropy, True, NO_WAIT, False, "draws a random number")
+        return int(self._entropy.getrandbits(count))

@@ -115,6 +115,7 @@ class Clock:
         """It grows ever faster, so that a loop which watches it ends."""
         self._note("reads the processor's time, of which only one course was tried")
         self._processor_reads += 1
+        Control.known_events(True)  # A turn of a loop that reads a clock is not idle.
         return TICK * self._processor_reads**3
 
     def _note(self, what: str) -> None:

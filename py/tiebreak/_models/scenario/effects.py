@@ -14,9 +14,8 @@ class Effect(enum.IntEnum):
 
     (
         NONE, LOOKS, READS, STORES, UPDATES, CHANGES_ALL, GETS_ITEM, GETS_ATTRIBUTE, SETS_ATTRIBUTE,
-        USES_FILES, UNPREPARED, ITERATES, GETS_DICT, COPIES, READS_ALL, MAKES_WEAK_REFERENCE,
-        FOLLOWS_WEAK_REFERENCE,
-    ) = range(17)  # fmt: skip
+        USES_FILES, UNPREPARED, ITERATES, GETS_DICT, COPIES, READS_ALL, FOLLOWS_WEAK_REFERENCE,
+    ) = range(16)  # fmt: skip
 
 
 def _all(names: str, effect: Effect) -> dict[str, Effect]:
@@ -42,7 +41,7 @@ _BY_MODULE = {
     **_all("itertools _functools collections", Effect.COPIES),
     **_all("_pickle marshal", Effect.READS_ALL),
     **_all("_heapq _bisect _collections", Effect.UPDATES),
-    **_all("posix nt io _io", Effect.USES_FILES),
+    **_all("posix nt io _io _sqlite3 fcntl", Effect.USES_FILES),
 }
 _OF_ANY_CLASS = {
     **_all("__reduce__ __reduce_ex__ __getstate__ __dir__", Effect.READS),
@@ -92,12 +91,10 @@ def owner_and_name(callee: Any) -> tuple[type | None, str]:
     return owner and base_in_c(owner), getattr(callee, "__name__", "")
 
 
-def effect_of_class(cls: type) -> Effect:
+def effect_of_class(cls: Any) -> Effect:
     base = base_in_c(cls)
     if nature_of(cls) is Nature.INSTANCE:
         return Effect.NONE
-    if issubclass(cls, weakref.ref):
-        return Effect.MAKES_WEAK_REFERENCE
     if base is not cls and any(type(each) is FunctionType for each in (cls.__new__, cls.__init__)):
         return Effect.LOOKS  # Its own code says what it does with its arguments.
     if base.__name__ in _LOOPS_OVER_FIRST:
@@ -111,13 +108,15 @@ def effect_of_class(cls: type) -> Effect:
 
 def effect_of_function(callee: Any) -> Effect:
     """Of one that nothing is known of, it is taken to change all that it is given."""
-    if isinstance(callee, weakref.ref):
-        return Effect.FOLLOWS_WEAK_REFERENCE
     owner, name = owner_and_name(callee)
+    if isinstance(callee, weakref.ref) or (owner, name) == (weakref.ref, "__call__"):
+        return Effect.FOLLOWS_WEAK_REFERENCE
     if owner is None:
         module = getattr(callee, "__module__", None)
         if module == "builtins":
             return _BUILT_IN.get(name, Effect.READS)
+        if name == "pack_into":
+            return Effect.CHANGES_ALL
         return Effect.NONE if name in _PURE else _BY_MODULE.get(str(module), Effect.CHANGES_ALL)
     nature = nature_of(owner)
     if name in _OF_ANY_CLASS:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Container
 from types import CodeType, FrameType, FunctionType
 
 from ..._native import UsageError
-from .heap import Heap
+from ..heap import Heap
 from .instrument import instrumented, original_of
 from .sites import function_text, origin_of
 
@@ -27,6 +27,7 @@ class Functions:
         self._discovered: dict[int, CodeType] = {}
         self._discoveries = Counter[tuple[str, str, int]]()
         self._wanted: set[str] = set()
+        self._excused: set[str] = set()
 
     def lacks_hooks(self, code: CodeType) -> bool:
         is_exempt = origin_of(code.co_filename) is None or code in self._modelled
@@ -63,6 +64,16 @@ class Functions:
                     self.instrument(member)
                 elif isinstance(member, functools.cached_property):
                     self.instrument_class(functools.cached_property)
+
+    def got_hooks_late(self, before: str, first: str, second: str) -> bool:
+        """Whether a repeated run may have come to the function `second` just as the first run did.
+
+        Both were in `before`, and the first went on in `first`. Code with no hooks may have called
+        `second` there before that got its own, as `map(cls, items)` calls `__init__`.
+        """
+        if is_late := second not in (before, first, *self._excused):
+            self._excused.add(second)
+        return is_late
 
     def want(self, texts: set[str]) -> None:
         """Instruments the functions with these names, and such methods of classes yet to come."""

@@ -14,6 +14,7 @@ from typing import Any
 
 from ..._native import Control
 from .clock import NO_WAIT, Clock
+from .outsiders import Outsiders
 from .readings import earliest
 
 _FOREIGN_HOLD = 0.005
@@ -31,6 +32,7 @@ class Locks:
     def __init__(self, clock: Clock, is_over: Callable[[], bool]) -> None:
         self._clock, self._is_over = clock, is_over
         self._held: dict[int, _Hold] = {}
+        self.outsiders = Outsiders()
 
     def models(self) -> dict[tuple[type, str], Callable[..., Any]]:
         common: dict[str, Any] = {"acquire": self.acquire, "__enter__": self.acquire}
@@ -85,7 +87,8 @@ class Locks:
             if not self._is_over():
                 raise
         else:
-            self._held.pop(id(lock), None)
+            # A condition wakes a thread by releasing the lock that this has taken.
+            self.outsiders.are_woken |= not (self._held.pop(id(lock), None) or self._is_over())
             Control.set_ready(lock, True)
 
     def locked(self, lock: Any, /) -> bool:
@@ -111,6 +114,7 @@ class Locks:
 
     def put(self, own: Any, /, item: Any, block: bool = True, timeout: float | None = None) -> None:
         Control.touch(own, True, NO_WAIT, not queue.SimpleQueue.empty(own), "puts an item")
+        self.outsiders.note_change(own, 1)
         queue.SimpleQueue.put(own, item)
         Control.set_ready(own, True)
 
@@ -120,6 +124,7 @@ class Locks:
         patience, is_ready = timeout if block else 0, not queue.SimpleQueue.empty(own)
         if not self._clock.wait(own, patience, "gets an item", is_ready=is_ready):
             raise queue.Empty
+        self.outsiders.note_change(own, -1)
         item = queue.SimpleQueue.get_nowait(own)
         Control.note_value(queue.SimpleQueue.qsize(own))
         Control.set_ready(own, not queue.SimpleQueue.empty(own))

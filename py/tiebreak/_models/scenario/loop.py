@@ -6,23 +6,40 @@ new timer comes before or after those that are set already.
 """
 
 import asyncio
+import contextlib
+import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
 from ..._native import Control
+from . import visible
 from .clock import Clock, raise_signal
 from .delays import TICK
+from .models import Model
 from .natures import Signal
 from .readings import earliest
 from .set_order import Serial
 from .sites import is_called_from
 
+_OUTSIDE = """add_reader add_writer connect_accepted_socket connect_read_pipe connect_write_pipe
+create_connection create_datagram_endpoint create_server create_unix_connection create_unix_server
+sock_accept sock_connect sock_recv sock_recv_into sock_recvfrom sock_recvfrom_into sock_sendall
+sock_sendfile sock_sendto subprocess_exec subprocess_shell"""
+
 
 class Loop(asyncio.BaseEventLoop):
     _scheduled: list[asyncio.TimerHandle]
 
-    def __init__(self, clock: Clock, serial: Serial, fail: Callable[[BaseException], None]) -> None:
+    def __init__(
+        self, clock: Clock, serial: Serial, fail: Callable[[BaseException], None], refuse: Model
+    ) -> None:
         super().__init__()
+        for name in _OUTSIDE.split():
+            setattr(self, name, functools.partial(refuse, name))
+        self._ages: dict[int, tuple[asyncio.TimerHandle, int]] = {}
+        """For how many turns each timer has been set."""
+        self._handled: set[int] = set()
         self._clock, self._serial, self._fail = clock, serial, fail
         self._selector, self._wake = self, Signal()
         self.tasks: list[asyncio.Task[Any]] = []
@@ -37,6 +54,8 @@ class Loop(asyncio.BaseEventLoop):
         )
 
     def call_at(self, when: float, *arguments: Any, **keywords: Any) -> asyncio.TimerHandle:  # type: ignore[override]
+        if earliest(when) == math.inf:  # It never fires, so it is not queued.
+            return asyncio.TimerHandle(math.inf, arguments[0], arguments[1:], self)
         return super().call_at(earliest(when), *arguments, **keywords)
 
     def _take_time(self, until: float, least: int) -> None:
@@ -52,24 +71,47 @@ class Loop(asyncio.BaseEventLoop):
 
     def call_later(self, delay: float, *arguments: Any, **keywords: Any) -> asyncio.TimerHandle:  # type: ignore[override]
         self._clock.tick()
-        if delay is not None and self._scheduled:
+        if delay is not None and self._scheduled and earliest(delay) < math.inf:
             self._take_time(self._clock.monotonic() + earliest(delay), 0)
         return super().call_later(delay, *arguments, **keywords)
 
-    def select(self, timeout: float | None) -> list[Any]:
-        is_idle = timeout != 0
+    def run_forever(self) -> None:
+        if not Control.is_controlled():
+            raise RuntimeError("an event loop that a scenario has made runs only in that scenario")
         try:
-            if is_idle and self._clock.wait_until_woken(self._wake, timeout):
-                Control.set_ready(self._wake, False)
-                is_idle = False
+            visible.call(super().run_forever)
         except BaseException:
             self.stuck = self.stuck or [
                 (self._name(task), _innermost(task)) for task in self.tasks if not task.done()
             ]
             raise
+
+    def close_tasks(self) -> None:
+        """The collector would do this with no hooks, which a task may need in order to end."""
+        for task in [] if self.is_running() else self.tasks:
+            with contextlib.suppress(BaseException):
+                task.get_coro().close()
+
+    def select(self, timeout: float | None) -> list[Any]:
+        # A timer that keeps getting older may yet end a loop that otherwise repeats itself.
+        timers = (each for each in self._scheduled if not each.cancelled())
+        self._ages = {id(each): (each, self._ages.get(id(each), (0, 0))[1] + 1) for each in timers}
+        Control.note_value(max((age for _, age in self._ages.values()), default=0))
+        is_idle = timeout != 0
+        if is_idle and self._clock.wait_until_woken(self._wake, timeout):
+            Control.set_ready(self._wake, False)
+            is_idle = False
         if self._scheduled:
             self._take_time(self._clock.monotonic(), is_idle)
         return []
+
+    def add_signal_handler(self, sig: int, *_: Any) -> None:  # type: ignore[override]
+        self._handled.add(sig)
+
+    def remove_signal_handler(self, sig: int) -> bool:
+        was_handled = sig in self._handled
+        self._handled.discard(sig)
+        return was_handled
 
     def _process_events(self, events: object) -> None:
         pass
@@ -84,7 +126,7 @@ class Loop(asyncio.BaseEventLoop):
 
     async def shutdown_default_executor(self, timeout: float | None = None) -> None:
         """The timeout only guards against a hang, which the search finds by itself."""
-        await super().shutdown_default_executor()
+        await visible.call(super().shutdown_default_executor)
 
     def name_of_current_task(self) -> str | None:
         """`None` for the first, which is the thread's own code."""
@@ -101,12 +143,24 @@ class Loop(asyncio.BaseEventLoop):
             self._fail(context["exception"])
 
     def unretrieved(self) -> list[BaseException]:
-        """The exceptions that have ended tasks, and that nothing has asked for."""
-        failed = [task for task in self.tasks if task._log_traceback]
-        return [error for task in failed if (error := task.exception())]
+        """The exceptions that have ended tasks, and that nothing has asked for.
+
+        `gather` asks for some only to drop them, so an assertion must also have been raised again.
+        """
+        ended = [task for task in self.tasks if task.done() and not task.cancelled()]
+        return [
+            error
+            for task, is_unasked in [(task, task._log_traceback) for task in ended]
+            if (error := task.exception()) and (is_unasked or _is_dropped_assertion(error, task))
+        ]
 
     def __del__(self) -> None:
         """A run that was cut short leaves its loop open."""
+
+
+def _is_dropped_assertion(error: BaseException, task: asyncio.Task[Any]) -> bool:
+    last = isinstance(error, AssertionError) and error.__traceback__
+    return bool(last and last.tb_frame.f_code is getattr(task.get_coro(), "cr_code", None))
 
 
 def _passing(delay: float) -> str:

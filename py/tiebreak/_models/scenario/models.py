@@ -3,11 +3,15 @@
 import _socket
 import functools
 import os
+import stat
+import sys
+import warnings
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
 from ..._native import Control
+from . import visible
 from .instrument import instrumented
 from .set_order import Serial, sort_key
 from .words import brief
@@ -18,15 +22,16 @@ MAX_OPTIONS = 1 << 16
 
 _SOCKET_CALLS = ["_accept", "connect", "connect_ex"]
 _SOCKET_CALLS += ["recv", "recv_into", "recvfrom", "recvfrom_into", "recvmsg"]
+_SIGNAL_CALLS = ["pause", "alarm", "setitimer", "raise_signal", "pthread_kill", "sigwait"]
 _OUTSIDE = {
     *((_socket.socket, name) for name in _SOCKET_CALLS),
-    *((os.name, name) for name in ("fork", "wait", "waitpid", "system", "read")),
+    *((os.name, name) for name in ("fork", "wait", "waitpid", "system")),
     ("_winapi", "CreateProcess"),
     *(("select", name) for name in ("select", "poll", "epoll", "kqueue")),
     ("_posixsubprocess", "fork_exec"),
     ("_socket", "getaddrinfo"),
     ("builtins", "input"),
-    ("signal", "pause"),
+    *(("_signal", name) for name in _SIGNAL_CALLS),
 }
 
 
@@ -67,6 +72,38 @@ def choose(serial: Serial, options: Any) -> Any:
     if not 0 < len(listed) <= MAX_OPTIONS:
         raise ValueError(f"tb.choose takes from 1 to {MAX_OPTIONS} options")
     return listed[Control.choose(len(listed), lambda at: f"chooses {brief(listed[at])}") or 0]
+
+
+def cancel_task(task: Any, /, msg: object = None) -> bool:
+    """asyncio would forget the exception of a task that has failed."""
+    return not task.done() and sys.modules["asyncio"].Task.cancel(task, msg)
+
+
+def warn(message: Any, category: Any = None, stacklevel: int = 1, *rest: Any, **more: Any) -> None:
+    visible.call(visible.count_warning_filters)
+    warnings.warn(message, category, max(stacklevel, 1) + 1, *rest, **more)
+
+
+class WatchedContext:
+    """Gives hooks to the calls that `with` makes of a context manager that is written in C."""
+
+    def __init__(self, manager: Any, on_exit: Callable[[Any], None]) -> None:
+        self._manager, self._on_exit = manager, on_exit
+
+    def __enter__(self) -> Any:
+        return visible.call(self._manager.__enter__)
+
+    def __exit__(self, *details: object) -> Any:
+        answer = visible.call(self._manager.__exit__, *details)
+        self._on_exit(self._manager)
+        return answer
+
+
+def read(refuse: Model, descriptor: int, size: int, /) -> bytes:
+    """Stands for `os.read`, which never waits for a regular file."""
+    if not stat.S_ISREG(visible.call(os.fstat, descriptor).st_mode):
+        refuse("read")
+    return os.read(descriptor, size)
 
 
 def quiet(function: Model) -> Model:

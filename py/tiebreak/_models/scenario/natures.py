@@ -39,6 +39,8 @@ _ATOMS = (
 )
 _PLAIN = (BaseException, types.FunctionType, types.SimpleNamespace, functools.partial)
 
+_KEEP_FILES = {"io", "sqlite3", "dbm", "gdbm", "mmap"}
+
 _MOST_UNDER_THE_GIL = 500
 """The threshold of `NPY_BEGIN_THREADS_THRESHOLDED`."""
 
@@ -51,8 +53,8 @@ class Nature(enum.IntEnum):
 
     (
         ATOM, TUPLE, INSTANCE, MODULE, CLASS, LIST, DICT, SET, CONTAINER, ITERATOR, VIEW, BUFFER,
-        LOCAL, LOCK, OPAQUE, READING,
-    ) = range(16)  # fmt: skip
+        LOCAL, LOCK, OPAQUE, READING, FILE,
+    ) = range(17)  # fmt: skip
 
 
 _BY_BASE: list[tuple[Any, Nature]] = [
@@ -94,6 +96,9 @@ def nature_of(cls: type) -> Nature:
     base = base_in_c(cls)
     if base is object:
         return Nature.INSTANCE
+    is_in_memory = base.__name__ in ("StringIO", "BytesIO", "Row", "_IOBase")
+    if str(base.__module__).lstrip("_") in _KEEP_FILES and not is_in_memory:
+        return Nature.FILE
     if hasattr(base, "__array_interface__") or base.__module__ == "array":
         return Nature.BUFFER
     if issubclass(base, (MappingView, types.MappingProxyType)):

@@ -9,17 +9,19 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from types import FrameType
+from types import FrameType, ModuleType
 from typing import Any
 
 from ..._native import Control, Pool, Site, UsageError
+from ..heap import Heap
+from ..states.classes import LOADED_MODULE
 from ..states.objects import differ
 from . import visible, words
 from .calls import Calls
-from .heap import Heap
 from .natures import held_by, large_array
-from .readings import is_reading
-from .sites import number_of, places
+from .outsiders import ADVICE
+from .readings import Reading, is_reading
+from .sites import Origin, number_of, origin_of, places
 from .threads import Member, Threads
 
 _POLL_SECONDS = 0.02
@@ -37,6 +39,7 @@ class Runtime(Calls):
         super().__init__(longest_delay, heap)
         self._heap = heap
         self._function, self.pool, self._runs = function, Pool(), 0
+        self._loaded = _loaded_module(function)
         self._named: set[str] = set()
         """The functions that a saved trace has switch points in."""
         self.error: BaseException | None = None
@@ -46,14 +49,20 @@ class Runtime(Calls):
     differ = staticmethod(differ)
     large_array = staticmethod(large_array)
 
-    def locals(
-        self, frame: FrameType, before: list[Any] | None, has_read_clock: bool
-    ) -> tuple[list[Any], bool]:
-        now = [part for entry in frame.f_locals.items() for part in entry]
-        if has_read_clock and before is not None and len(before) == len(now):
+    time_class = Reading
+
+    def locals(self, frame: FrameType) -> list[Any]:
+        variables = frame.f_locals
+        now = [part for entry in variables.items() for part in entry]
+        if type(variables) is dict and {"locals", "vars"}.isdisjoint(frame.f_code.co_names):
+            variables.clear()  # Before Python 3.13, this copy would keep objects alive.
+        return now
+
+    def are_same(self, now: list[Any], before: list[Any], has_read_clock: bool) -> bool:
+        if has_read_clock and len(before) == len(now):
             # A loop that only watches the clock is idle, though it keeps the time in a variable.
             before = [new if is_reading(new) else old for new, old in zip(now, before, strict=True)]
-        return now, before is not None and not differ(now, before)
+        return not differ(now, before)
 
     def access(self, site: Site, operands: tuple[Any, ...]) -> tuple[str, str, str | None]:
         return words.row(
@@ -83,9 +92,13 @@ class Runtime(Calls):
             self.pool.follow()
         self._runs += 1
         gc.collect(0 if self._runs % 64 else 1 if self._runs % 4096 else 2)
+        is_lent = (
+            self._loaded and sys.modules.setdefault(LOADED_MODULE, self._loaded) is self._loaded
+        )
         # Ctrl-C may come at any point of this.
         try:
-            self._threads.start(threading.Thread(target=self._main, name="main", daemon=False))
+            main = threading.Thread(target=self._main, name="MainThread", daemon=False)
+            self._threads.start(main)
             yield from self._wait()
             self._clean_up()
         except BaseException:
@@ -94,6 +107,9 @@ class Runtime(Calls):
                     pass
             self._clean_up()
             raise
+        finally:
+            if is_lent:
+                del sys.modules[LOADED_MODULE]
         if self._refusal:
             raise self._refusal
 
@@ -122,6 +138,16 @@ class Runtime(Calls):
                 self._stuck = self._control.desert(self.pool)
             yield
 
+    def abandon_thread(self) -> None:
+        """Leaves the calling thread asleep for good, since no exception ends it."""
+        if self._stuck is None:
+            self._refusal = UsageError(
+                f"{_place(sys._getframe())} is in a loop that catches every exception, so its "
+                "thread cannot be stopped when a run is over. Catch Exception instead"
+            )
+        self._stuck = self._control.desert(self.pool)
+        threading.Event().wait()
+
     def _main(self) -> None:
         if inspect.iscoroutine(answer := visible.call(self._function)):
             visible.call(Control.quietly(importlib.import_module, "asyncio").run, answer)
@@ -131,6 +157,15 @@ class Runtime(Calls):
     def _profile(self, frame: FrameType, event: str, _: object) -> None:
         if event == "call" and Control.is_controlled():
             self.functions.notice(frame)
+        elif event == "return" and self._control.current == 0 and Control.is_controlled():
+            is_outermost = origin_of(frame.f_code.co_filename) is Origin.USER and not any(
+                origin_of(file) is Origin.USER for file, _ in words.stack_of(frame.f_back)
+            )
+            if is_outermost and (name := self._lifetimes.left_to_collector()):
+                self._note_sample(
+                    f"an object of the class {name} dies whenever the garbage collector runs, "
+                    "which was not tried: call gc.collect() once it is dropped"
+                )
 
     def _body(self, member: Member, run: Callable[[], object]) -> None:
         control, tracer = self._control, self._tracer or threading.gettrace()
@@ -147,6 +182,8 @@ class Runtime(Calls):
             if waiting := self._clock.unwound.get(_thread.get_ident()):
                 member.last_line = words.users_line(waiting)
             sys.setprofile(None)
+            for loop in self._loops if control.is_over else ():
+                loop.close_tasks()
             self._locks.free(_thread.get_ident())
             control.leave(member.number)
 
@@ -178,12 +215,29 @@ class Runtime(Calls):
         ):
             return self.stop(error)  # Such as a test that is skipped.
         line = words.users_line(words.lines_of(error))
+        if kind == "OperationalError" and "is locked" in str(error) and self._threads.members[1:]:
+            at = words.source_of(line)
+            return self.stop(
+                UsageError(
+                    f"{at} waits for a database's lock in C code, where the thread that holds it "
+                    "cannot run. Guard the transactions with a threading.Lock, or use a fake"
+                )
+            )
         source, text = (Control.quietly(own, line) for own in (words.source_of, words.text_of))
         cause = Control.quietly(words.cause_of, error) or text.removeprefix("assert ")
         if self._control.fail(
             "assertion" if is_assertion else "runtime error", source, text, cause
         ):
             self.error = error
+
+    def note_unraisable(self, usual: Callable[[Any], object], details: Any) -> None:
+        """Python only prints the exception of a finalizer."""
+        if not Control.is_controlled():
+            usual(details)
+        elif isinstance(details.exc_value, AssertionError):
+            self._fail(details.exc_value)
+        elif self._is_shown and not self._control.is_over:
+            Control.quietly(usual, details)
 
     def stop(self, refusal: BaseException) -> None:
         if self._control.fail("", "", "", ""):
@@ -204,8 +258,13 @@ class Runtime(Calls):
     def instrument_discovered(self) -> bool:
         return self.functions.instrument_discovered()
 
+    def got_hooks_late(self, *sites: int) -> bool:
+        return self.functions.got_hooks_late(*(places[own].text.partition("+")[0] for own in sites))
+
     def leak(self, site: int) -> str:
         _, file, line = places[site]
+        if self._locks.outsiders.have_got_work():
+            return f"{words.source_of((file, line))} did not repeat itself, and {ADVICE}"
         return (
             f"{words.source_of((file, line))}, `{words.text_of((file, line))}`, did something else "
             "when the same schedule was run again. Either state leaks from one run to the next, or "
@@ -235,22 +294,44 @@ class Runtime(Calls):
             for name, line in [*lines, *tasks]
         )
 
-    def descriptions(self, stops: list[Any], is_deadlocked: bool) -> list[str]:
-        texts = [words.description(*each) for each in stops]
+    def descriptions(self, stops: list[Any], is_deadlocked: bool, freeing: list[int]) -> list[str]:
+        if is_deadlocked and self._locks.outsiders.have_got_work():
+            raise UsageError(f"{self._waits('waits')}, and {ADVICE}")
+        texts = [words.description(option, stop, passed, freeing) for option, stop, passed in stops]
         if is_deadlocked:
             texts[-1] = texts[-1].partition("stops at")[0].partition("ends")[0] + self._waits(
                 "waits"
             )
         return texts
 
-    def parse(self, description: str) -> tuple[int | None, tuple[int, int] | None, list[int]]:
+    def parse(
+        self, description: str
+    ) -> tuple[int | None, tuple[int, int] | None, list[int], list[int]]:
+        """Gives the arguments of `words.description`."""
         option, stop, passed = words.parse(description)
-        for text in [*passed, *([stop[0]] if stop else [])]:
-            self._named.add(text.partition("+")[0])
-        return option, stop and (number_of(stop[0]), stop[1]), [*map(number_of, passed)]
+        texts = [*passed, *([stop[0]] if stop else [])]
+        self._named.update(text.partition("+")[0] for text in texts)
+        numbers = {text: number_of(text.removesuffix(words.FREES)) for text in texts}
+        freeing = [numbers[text] for text in texts if text.endswith(words.FREES)]
+        return (
+            option,
+            stop and (numbers[stop[0]], stop[1]),
+            [numbers[own] for own in passed],
+            freeing,
+        )
 
     def thread_names(self) -> list[str]:
         return self._threads.names()
+
+
+def _loaded_module(function: Any) -> ModuleType | None:
+    """Stands for the file that `load` ran, in which `pickle` and `dataclasses` look for classes."""
+    scope = getattr(inspect.unwrap(getattr(function, "func", function)), "__globals__", {})
+    if scope.get("__name__") != LOADED_MODULE:
+        return None
+    module = ModuleType(LOADED_MODULE)
+    vars(module).update(scope)
+    return module
 
 
 def _place(frame: FrameType | None) -> str:

@@ -2,10 +2,12 @@
 
 import _thread
 import contextlib
+import functools
 import gc
 import inspect
 import math
 import random
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -13,7 +15,7 @@ from ... import _native
 from ..._core.keywords import suggests_keywords
 from ..._native import Control, UsageError
 from ..base import BaseModel
-from .heap import Heap
+from ..heap import Heap
 
 _one_at_a_time = _thread.RLock()
 """A search changes the code of functions, which all threads share."""
@@ -84,6 +86,8 @@ class Scenario(BaseModel):
             runtime = Runtime(self._function, self._longest_delay, heap)
             undo.callback(runtime.functions.restore)
             undo.callback(runtime.pool.close)
+            undo.callback(setattr, sys, "unraisablehook", sys.unraisablehook)
+            sys.unraisablehook = functools.partial(runtime.note_unraisable, sys.unraisablehook)
             clocks = clock_functions()
             undo.callback(_native.redirect_clocks, clocks, False)
             _native.redirect_clocks(clocks, True)

@@ -1,18 +1,15 @@
 """Makes the order of a set a choice of the search, where it could differ in another process."""
 
-import dataclasses
 import enum
 import functools
 import weakref
 from collections.abc import Callable, Hashable
 from datetime import date, time, timedelta
-from decimal import Decimal
-from fractions import Fraction
 from pathlib import PurePath
 from typing import Any
-from uuid import UUID
 
 from ..._native import Control
+from ..set_order.hashes import NUMBERS, hashed_parts, hashes_by_address, varies_with_process
 
 Serial = Callable[[object], int]
 """Gives an object's age in the run."""
@@ -22,39 +19,12 @@ _MOST_ORDERS = 120
 before the others, or all after."""
 
 
-_NUMBERS = int, float, complex, Decimal, Fraction, UUID
-_KNOWN_BY_TEXT = *_NUMBERS, str, bytes, date, time, timedelta, PurePath
-
-
-def _hashes_by_address(member: object) -> bool:
-    if type(member) is tuple:
-        return any(map(_hashes_by_address, member))
-    return type(member) is weakref.ref or (
-        member is not None and type(member).__hash__ is object.__hash__
-    )
-
-
-def _parts(member: Any) -> list[Any] | None:
-    """Those that its hash is made from. This runs none of the user's code."""
-    if isinstance(member, (tuple, frozenset)):
-        return list((tuple if isinstance(member, tuple) else frozenset).__iter__(member))  # type: ignore[arg-type]
-    if dataclasses.is_dataclass(type(member)) and not _hashes_by_address(member):
-        names = (each.name for each in dataclasses.fields(member) if each.compare)
-        return [object.__getattribute__(member, each) for each in names]
-    return None
-
-
-def varies_with_process(member: object) -> bool:
-    """Whether its hash may. Only that of a number is known not to."""
-    if (parts := _parts(member)) is not None:
-        return any(map(varies_with_process, parts))
-    is_number = issubclass(type(member), _NUMBERS)
-    return not (is_number or member is None) or isinstance(member, enum.Enum)
+_KNOWN_BY_TEXT = *NUMBERS, str, bytes, date, time, timedelta, PurePath
 
 
 def has_total_order(member: object) -> bool:
     """Whether sorting such members is known to give one result, whatever their order was."""
-    if (parts := _parts(member)) is not None:
+    if (parts := hashed_parts(member)) is not None:
         return not isinstance(member, frozenset) and all(map(has_total_order, parts))
     return isinstance(member, (*_KNOWN_BY_TEXT, enum.Enum))
 
@@ -62,10 +32,10 @@ def has_total_order(member: object) -> bool:
 def sort_key(serial: Serial, member: Any) -> Any:
     """Sorts members in the same way in every process."""
     own = member() if type(member) is weakref.ref else member
-    if (parts := _parts(own)) is not None:
+    if (parts := hashed_parts(own)) is not None:
         keys = (sort_key(serial, each) for each in parts)
         return 0, tuple(sorted(keys) if isinstance(own, frozenset) else keys), ""
-    if _hashes_by_address(own):
+    if hashes_by_address(own):
         return serial(own), (), ""
     if isinstance(own, enum.Enum):
         return 0, (), f"{type(own).__name__}.{own._name_}"
@@ -86,7 +56,7 @@ class SetOrder:
 
     def sorted(self, members: Any, with_strings: bool = True) -> list[Any] | None:
         """`None` if their own order is the same in every process."""
-        varies = varies_with_process if with_strings else _hashes_by_address
+        varies = varies_with_process if with_strings else hashes_by_address
         is_needed = len(members) > 1 and Control.quietly(any, map(varies, members))
         return Control.quietly(sorted, members, key=self._key) if is_needed else None
 
@@ -98,7 +68,7 @@ class SetOrder:
             self._ranks += [name for name in map(self._name, members) if name not in known]
 
     def _name(self, member: object) -> Hashable:
-        if _hashes_by_address(member):
+        if hashes_by_address(member):
             return self._serial(member)
         return Control.quietly(self._key, member)  # type: ignore[no-any-return]
 

@@ -53,6 +53,7 @@ class Threads:
 
     def start(self, thread: threading.Thread, /) -> None:
         Control.quietly(self._start, thread)
+        Control.pass_freeing()
 
     def _start(self, thread: threading.Thread) -> None:
         if id(thread) in self._by_thread or thread.ident is not None:
@@ -66,7 +67,8 @@ class Threads:
         # Python tells a pool's idle workers to end when it exits.
         is_daemon = thread.daemon or is_pooled
         number = len(self.members)
-        member = Member(thread, role.strip("<>") if made_up else thread.name, number, is_daemon)
+        name = role.strip("<>") if made_up else thread.name if number else "main"
+        member = Member(thread, name, number, is_daemon)
         identity = self._pool.identity(number)
         self.members.append(member)
         self._by_thread[id(thread)] = member

@@ -1,6 +1,8 @@
 """Helpers that get hooks, as a library's code does."""
 
 import functools
+import sys
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -17,6 +19,14 @@ def delegate(iterable: Iterable[Any]) -> Iterator[Any]:
     """`yield from` would take each item with no hook."""
     for each in iterable:  # noqa: UP028
         yield each
+
+
+def standard_output() -> Any:
+    return sys.stdout
+
+
+def count_warning_filters() -> int:
+    return len(warnings.filters)
 
 
 def write(file: Any, values: tuple[object, ...], sep: str, end: str) -> None:

@@ -142,13 +142,21 @@ def note_on(site: Site, operands: tuple[Any, ...], frame: FrameType) -> str:
     return f"{'changes' if is_write else 'reads'} {name or brief(subject)}"
 
 
-def description(option: int | None, stop: tuple[int, int] | None, passed: list[int]) -> str:
+FREES = " and may free"
+"""Marks a site after which an object with a weak reference can die. A thread can stop at it."""
+
+
+def description(
+    option: int | None, stop: tuple[int, int] | None, passed: list[int], freeing: list[int]
+) -> str:
     """Says where a row of a trace leaves its thread, which is all that a replay needs."""
+
+    def text(site: int) -> str:
+        return places[site].text + FREES * (site in freeing)
+
     parts = [] if option is None else [f"took option {option}"]
-    parts.append("ends" if stop is None else f"stops at {places[stop[0]].text} #{stop[1]}")
-    return "; ".join(
-        parts + [f"passed {', '.join(places[own].text for own in passed)}"] * bool(passed)
-    )
+    parts.append("ends" if stop is None else f"stops at {text(stop[0])} #{stop[1]}")
+    return "; ".join(parts + [f"passed {', '.join(map(text, passed))}"] * bool(passed))
 
 
 def parse(text: str) -> tuple[int | None, tuple[str, int] | None, list[str]]:

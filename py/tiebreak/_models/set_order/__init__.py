@@ -3,60 +3,66 @@
 The user's functions get hooks wherever they may loop over a set. Through those, the engine runs a
 callback again with its sets in other orders, as `py/src/set_order` describes. It does that for a
 sample of the calls, and for every call at a line that reading the source has shown to be suspect.
+A library's functions get hooks when they first run, and each of their sets is tested.
 """
 
 import contextlib
 import dis
 import functools
 import importlib.util
-from collections import deque
 from collections.abc import Iterator
 from types import FunctionType, MappingProxyType
 from typing import Any
 
 from ..._core.package import PACKAGE_FOLDER, is_installed, is_library_file
-from ..bytecodes import CachedFunction, codes_in
+from ..bytecodes import codes_in, file_of
 from ..imports import is_own_file, place_of
-
-_MOST_ITEMS = 1000
-"""A larger table is not looked through. It may hold sets."""
+from ..states.constants import is_large, referents
+from ..states.identity import tests_of_identity
+from .discovery import may_hide_sets
+from .hashes import DRAWS
 
 _BUILD_SET, _IMPORT_NAME = dis.opmap["BUILD_SET"], dis.opmap["IMPORT_NAME"]
 
 
 def hooking_sets(
-    roots: tuple[object, ...], has_set: bool, sort_keys: bool, chooses_pops: bool
+    roots: tuple[object, ...], has_set: bool, sort_keys: bool, is_spec: bool
 ) -> contextlib.AbstractContextManager[None]:
     """The first root is the callback that yields steps, if any. `has_set` is said of a state."""
     reached, functions = _reach(roots)
-    if not (has_set or any(map(_may_hold_set, reached)) or any(map(_makes_set, functions))):
+    uses_libraries = may_hide_sets(reached, functions)
+    has_set = has_set or any(map(_may_hold_set, reached)) or any(map(_needs_hooks, functions))
+    identities = {each: tests_of_identity(each) for each in functions}
+    if not (has_set or uses_libraries or any(identities.values())):
         return contextlib.nullcontext()
     from .hooks import hooking
     from .suspects import suspect_lines
 
     caches_of: dict[object, list[Any]] = {}
-    for cache in (each for each in reached if type(each) is CachedFunction):
+    for cache in filter(_is_cache, reached):
         for function in _reach((vars(cache).get("__wrapped__"),))[1]:
             caches_of.setdefault(function, []).append(cache)
-    return hooking(suspect_lines(roots[0], functions, sort_keys), caches_of, chooses_pops)
+    lines_of = {
+        function: lines._replace(identities=identities[function])
+        for function, lines in suspect_lines(roots[0], functions, sort_keys).items()
+    }
+    return hooking(lines_of, caches_of, is_spec, uses_libraries)
 
 
 def _reach(roots: tuple[object, ...]) -> tuple[list[object], list[FunctionType]]:
     """All that the callbacks can come to, and the user's functions among that."""
-    from ..states.constants import referents
-
     given = referents(roots, lambda each: type(each) is FunctionType)
     packages = {_package(each) for each in given if type(each) is FunctionType}
 
     def is_foreign(function: FunctionType) -> bool:
-        file = function.__code__.co_filename
+        file = file_of(function)
         is_given = is_installed(file) and _package(function) in packages
         return file.startswith(PACKAGE_FOLDER) or (is_library_file(file) and not is_given)
 
     def is_opaque(thing: object) -> bool:
         if type(thing) is FunctionType:
             return is_foreign(thing) and "__wrapped__" not in vars(thing)
-        return _is_large(thing)
+        return is_large(thing)
 
     while True:
         reached = list(referents(roots, is_opaque))
@@ -98,22 +104,24 @@ def _unnamed(reached: list[object]) -> list[FunctionType]:
     return [each for each in members if type(each) is FunctionType]
 
 
+def _is_cache(thing: object) -> bool:
+    """Other libraries, such as cachetools, follow `lru_cache` in both names."""
+    own = vars(thing) if callable(thing) and type(thing).__dictoffset__ else {}
+    return "__wrapped__" in own and hasattr(thing, "cache_clear")
+
+
 def _package(function: FunctionType) -> str:
     return str(function.__globals__.get("__name__")).partition(".")[0]
 
 
-def _is_large(thing: object) -> bool:
-    return type(thing) in (dict, list, tuple, deque, set, frozenset) and len(thing) > _MOST_ITEMS  # type: ignore[arg-type]
-
-
 def _may_hold_set(thing: object) -> bool:
-    return issubclass(type(thing), (set, frozenset)) or _is_large(thing)
+    return issubclass(type(thing), (set, frozenset)) or is_large(thing)
 
 
-def _makes_set(function: FunctionType) -> bool:
+def _needs_hooks(function: FunctionType) -> bool:
     return any(
         _BUILD_SET in code.co_code[::2]
-        or not {"set", "frozenset", "keys"}.isdisjoint(code.co_names)
+        or not {"set", "frozenset", "keys", "hash", *DRAWS}.isdisjoint(code.co_names)
         or frozenset in map(type, code.co_consts)
         for code in codes_in(function.__code__)
     )

@@ -14,7 +14,7 @@ _MOST_OBJECTS = 1000
 """A larger argument is not looked through."""
 
 _KNOWN = """builtins tiebreak dataclasses attr copy types typing enum math operator bisect heapq
-collections itertools functools"""
+collections itertools functools abc"""
 """These show the order of a set only through the functions that the hooks know by name."""
 
 

@@ -2,15 +2,17 @@
 
 import ast
 import contextlib
+import dis
 from collections import defaultdict, deque
-from types import FunctionType
-from typing import NamedTuple
+from types import CodeType, FunctionType
+from typing import Any, NamedTuple
 
-from ..bytecodes import codes_in, original
+from ..bytecodes import codes_in, lines_by_offset, lines_in, original
 from ..determinism import heap
 from ..determinism.calls import Interpreter
 from ..determinism.text import Texts
 from ..determinism.values import Arguments, Origins, Value, join, origins_in
+from .libraries import is_unknown_library
 
 _CONVERTERS = list, tuple, deque
 """A class of `attrs` may apply one of these to a field."""
@@ -20,6 +22,8 @@ class Lines(NamedTuple):
     suspect: frozenset[int]
     trusted: frozenset[int]
     """The user vouches for these, so they get no hooks."""
+    identities: frozenset[tuple[int, bool]] = frozenset()
+    """What `tests_of_identity` gives."""
 
 
 def suspect_lines(
@@ -46,15 +50,35 @@ def suspect_lines(
     found = {}
     for function in functions:
         code = original(function.__code__)
-        lines = frozenset(line or 0 for own in codes_in(code) for *_, line in own.co_lines())
+        lines = lines_in(code)
         # The methods that a dataclass or a named tuple generates have no source, and no loop.
         is_generated = function.__name__.startswith("__") and code.co_filename.startswith("<")
         named = (function.__globals__.get(name) for name in code.co_names)
         converts = is_generated and any(each is own for each in named for own in _CONVERTERS)
         is_unread = converts or (function in unread and not is_generated)
         suspect = lines if is_unread else lines & suspects[code.co_filename]
-        found[function] = Lines(suspect, _trusted_lines(function, texts))
+        found[function] = Lines(
+            suspect | _inheriting_lines(function, code), _trusted_lines(function, texts)
+        )
     return found
+
+
+def _inheriting_lines(function: FunctionType, code: CodeType) -> set[int]:
+    """Those that name a class with a base from a library, whose constructor cannot be read."""
+    lines = set()
+    for own in codes_in(code):
+        named = {name: function.__globals__.get(name) for name in own.co_names}
+        names = {name for name, each in named.items() if _has_base_in_library(each)}
+        if names:
+            line_at = lines_by_offset(own)
+            steps = (each for each in dis.get_instructions(own) if each.opname == "LOAD_GLOBAL")
+            lines |= {line_at[each.offset] or 0 for each in steps if each.argval in names}
+    return lines
+
+
+def _has_base_in_library(thing: Any) -> bool:
+    bases = thing.__mro__ if issubclass(type(thing), type) else ()
+    return any(is_unknown_library(str(each.__module__)) for each in bases)
 
 
 def _trusted_lines(function: FunctionType, texts: Texts) -> frozenset[int]:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from ... import _native
 from ..._native import UsageError
-from ..base import Heuristic, named
+from ..base import Heuristic, budget, named
 from ..bytecodes import place
 from ..encoded import EncodedModel
 from ..late_binding import refuse_late_binding
@@ -48,7 +48,7 @@ class _Definition:
         own = spec._declarations
         self.name, self.codec, self.has_cache = spec.name, spec._codec, spec._has_cache
         self.variables, self.declared = list(own.variables), spec._initials[0]
-        self.sample_size = spec._sample_size
+        self.sample_size, self.max_seconds = spec._sample_size, budget.get()
         self._may_pop = may_pop((spec._state_callbacks(), spec._held_classes()))
         self.codes: list[_Code] = []
         self.actions = [(name, source_of(each.function)) for name, each in own.actions.items()]
@@ -200,7 +200,7 @@ _PACKAGE = _native.__file__.rpartition("_native")[0]
 class CompiledSpec(EncodedModel):
     """A state in its traces is a dict of the variables."""
 
-    _chooses_pops = True
+    _is_spec = True
     _has_cache = True
     _sample_size: int | None = None
     """How many values the layout of states is chosen by. Tests change both."""

@@ -6,6 +6,7 @@ Each method touches only the messages that it is given, so that a step does not 
 import dataclasses
 import itertools
 import math
+import weakref
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -85,6 +86,27 @@ def require_immutable(value: Any, place: str) -> None:
         )
 
 
+_sent = weakref.WeakKeyDictionary["Unordered", dict[Envelope, Envelope]]()
+"""For each network, the first of the equal envelopes that it has been given."""
+
+
+def _refuse_lookalike(network: "Unordered", envelope: Envelope) -> None:
+    first = _sent.setdefault(network, {}).setdefault(envelope, envelope)
+    if _types(first.message) != _types(envelope.message):
+        raise UsageError(
+            f"the messages {first.message} and {envelope.message} are equal, so the network could "
+            "confuse them: give the field one type"
+        )
+
+
+def _types(value: Any) -> object:
+    if dataclasses.is_dataclass(value):
+        return tuple(_types(getattr(value, each.name)) for each in dataclasses.fields(value))
+    if isinstance(value, frozenset):
+        return frozenset((each, _types(each)) for each in value)
+    return tuple(map(_types, value)) if isinstance(value, tuple) else type(value)
+
+
 class Unordered:
     """A set of envelopes, any of which may arrive next."""
 
@@ -109,6 +131,7 @@ class Unordered:
         return count
 
     def add(self, g: Any, envelope: Envelope) -> None:
+        _refuse_lookalike(self, envelope)
         new = envelope if self._merges else envelope._replace(copy=self._copies(g, envelope))
         g.network.add(new)
 

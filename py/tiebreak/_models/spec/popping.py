@@ -5,7 +5,6 @@ call of C code, so it can leave only the chosen member in the set for the time o
 """
 
 import dis
-import sys
 from collections.abc import Callable
 from types import CodeType, FunctionType
 from typing import Any
@@ -14,6 +13,7 @@ from ..._core.package import PACKAGE_FOLDER, is_installed, is_library_file
 from ..bytecodes import codes_in, original
 from ..states.constants import referents
 from ..threads.vocabulary import choose
+from ..watching import Profiling
 
 Function = Callable[[Any], object]
 
@@ -51,14 +51,7 @@ def with_chosen_pops(function: Function) -> Function:
                     members |= others
                     others.clear()
 
-        before: Any = sys.getprofile()
-        sys.setprofile(watch)
-        try:
+        with Profiling(watch):
             return function(g)
-        finally:
-            if hasattr(before, "enable"):
-                before.enable()  # Before Python 3.12, cProfile cannot be set back in any other way.
-            else:
-                sys.setprofile(before)
 
     return run

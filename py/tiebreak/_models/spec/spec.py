@@ -4,6 +4,7 @@ import contextlib
 import copy
 import functools
 import inspect
+import itertools
 import keyword
 import math
 from collections.abc import Callable, Hashable, Iterable
@@ -14,6 +15,7 @@ from ..._core.keywords import suggests_keywords
 from ..._native import Formula, UsageError
 from ..base import BaseModel, Heuristic, names
 from ..bytecodes import codes_in
+from ..late_binding import LoopValue, loop_values
 from ..provenance import provenance_of, record
 from ..queries import Queries
 from ..reruns import Origin
@@ -97,6 +99,7 @@ class Spec(BaseModel):
         self.name = name
         self._declarations = Declarations(variables)
         self._origins: dict[tuple[_Kind, str], Origin] = {}
+        self._loop_values: dict[tuple[_Kind, str], list[LoopValue]] = {}
 
     def _declare(self, kind: _Kind, name: str, thing: object) -> None:
         origin, declared = Origin(), getattr(self._declarations, kind)
@@ -112,6 +115,8 @@ class Spec(BaseModel):
                 f"the spec has the {what} {name!r} already: give this one another name"
             )
         declared[name], self._origins[kind, name] = thing, origin
+        given = thing if callable(thing) else [*getattr(thing, "__dict__", {}).values()]
+        self._loop_values = self._loop_values | {(kind, name): loop_values(given)}
 
     @overload
     def action(self, function: _Function, /, **domains: Any) -> _Function: ...
@@ -364,6 +369,8 @@ class Spec(BaseModel):
             raise UsageError("give a spec its variables as keywords, as in tb.Spec(count=0)")
         system = System(own) if own.roles else None
         compiled = CompiledSpec(self.name, with_nodes(own, system) if system else own)
+        for each in itertools.chain(*self._loop_values.values()):
+            each.require_kept()
         if system:
             compiled._diagram_of = Diagrammer([*system.role_of], system.network)
         return record(compiled, provenance_of(self))

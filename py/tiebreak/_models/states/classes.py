@@ -196,6 +196,13 @@ def _dataclass(cls: type[Any], name: str) -> Form:
     fields = [field.name for field in dataclasses.fields(cls)]
     if any(isinstance(vars(base).get("__new__"), BuiltinFunctionType) for base in cls.__mro__[:-1]):
         raise TypeError(f"it holds more than its fields, so {_OPT_IN}")
+    for key, each in vars(cls).items():
+        is_declared = key in cls.__dataclass_fields__ or key.startswith("_")
+        if type(each) in (list, set, dict, deque) and not (each or is_declared):
+            raise TypeError(
+                f"its attribute {key} has no annotation, so all states would share one. Make it "
+                "a field with a default_factory, or annotate it as a ClassVar"
+            )
 
     def rebuild(parts: tuple[Any, ...]) -> Any:
         # __init__ and __post_init__ have run once, and might not give the same fields again.

@@ -22,6 +22,7 @@ from ..bytecodes import codes_in
 from .classes import Form, compares_by_identity, form_of
 from .objects import ATOMS, contents, objects_in, put_back, slot_value, slots, snapshot
 
+_MOST_ITEMS = 1000
 _LIBRARIES = sys.stdlib_module_names | {"tiebreak", "numpy", "_pytest"}
 """Their code names no object of the model's, and through `sys` it reaches every one."""
 
@@ -154,6 +155,11 @@ def referents(
             (pending if is_used else unnamed.setdefault(name, [])).append(each)
 
 
+def is_large(thing: object) -> bool:
+    """Whether it is a table that would take too long to look through for each search."""
+    return type(thing) in (dict, list, tuple, deque, set, frozenset) and len(thing) > _MOST_ITEMS  # type: ignore[arg-type]
+
+
 def is_library(thing: Any) -> bool:
     if issubclass(type(thing), ModuleType):
         module = vars(thing).get("__name__")
@@ -204,6 +210,7 @@ def _held_by(thing: Any) -> Iterator[object]:
 
 
 def _attributes(thing: Any) -> Iterator[tuple[str, object]]:
-    if type(thing).__dictoffset__:
+    kind: Any = type(thing)
+    if kind.__dictoffset__:
         yield from list(getattr(thing, "__dict__", {}).items())
-    yield from ((slot.__name__, slot_value(thing, slot)) for slot in slots(thing.__class__))
+    yield from ((slot.__name__, slot_value(thing, slot)) for slot in slots(kind))

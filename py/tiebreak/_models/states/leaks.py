@@ -5,10 +5,13 @@ So a change proves nothing. The function is run again, with the state put back a
 and there is a leak if it then gives other steps. The engine asks only when it has seen a change.
 
 A change that comes before the first step may be meant for all steps. It is taken to be so, unless
-that step holds the changed object, or the function leaves another such change for a later step.
+that step holds the changed object, the function leaves another such change for a later step, or its
+code can come to a later step without making the change. A change by code that then gave no
+step is put back in a run of its own.
 """
 
 import contextlib
+import copy
 import dis
 import functools
 import itertools
@@ -20,7 +23,10 @@ from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
 from ..._native import Codec, Fail, Step
-from .objects import ATOMS, Snapshot, contents, differ, objects_in, put_back, snapshot
+from .first_change import FirstChange
+from .flow import instructions
+from .objects import ATOMS, Snapshot, contents, differ, is_step, objects_in, put_back, snapshot
+from .rejected import RejectedSteps
 
 _ADVICE = (
     "Make each step's state from its own deep copy, such as copy.deepcopy(state). If a change is "
@@ -39,6 +45,8 @@ class _Maker(NamedTuple):
     """Those that yield or return single steps."""
     is_hidden: bool
     """Whether some steps are made out of sight, as in a comprehension."""
+    pairing: set[int]
+    """In a list that is written out, the offsets of the calls that give a pair its state."""
 
 
 class _Made(NamedTuple):
@@ -61,7 +69,8 @@ def refuse_leak(
         return
     run = _Run(codec, state)
     run.call(successors, maker)
-    if leak := _leak_in_list(run, maker) or _leak_into_later_steps(run, successors, maker):
+    leak = _leak_in_list(run, maker) or _leak_into_later_steps(run, successors, maker)
+    if leak := leak or _leak_from_rejected_step(run, successors):
         raise RuntimeError(
             f"a change to the state leaks from one step into the next: {leak}. {_ADVICE}"
         )
@@ -91,7 +100,8 @@ def _leak_into_later_steps(
 ) -> str | None:
     # A change that comes before all steps, and is part of none, is meant for them all.
     is_common = all(made.argument == run.last and not run.carries_change(made) for made in run.made)
-    if (is_common or run.is_restored) and not run.reused:
+    is_first_only = functools.cache(lambda: _is_for_first_step(run, successors, maker))
+    if (run.is_restored or (is_common and not is_first_only())) and not run.reused:
         return None
     ours = [made.successor for made in run.made]
     arguments = [made.argument for made in run.made]
@@ -105,13 +115,40 @@ def _leak_into_later_steps(
         if ours == theirs:
             return None
         repeats = any(made.is_changed and not made.holds_change for made in again.made[1:])
-        if run.made[0].holds_change or (repeats and not undoes_later_changes):
+        if run.made[0].holds_change or (repeats and not undoes_later_changes) or is_first_only():
             break
     same = next((at for at, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a != b), None)
     before = run.made[max(0, (min(len(ours), len(theirs)) if same is None else same) - 1)]
     return f"the steps after {_name(before.step)} start from a state that was changed for it" + (
         run.failed_undoing() if run.last != run.made[-1].argument else ""
     )
+
+
+def _leak_from_rejected_step(run: "_Run", successors: Callable[[Any], Any]) -> str | None:
+    if run.last == run.state:
+        return None
+    again = _Run(run.codec, run.state)
+    rejected = RejectedSteps(again.undoing)
+    with contextlib.suppress(Exception), _tracing(rejected.watch):
+        again.call(successors, None)
+    if not (culprit := rejected.culprit([own.step for own in again.made])):
+        return None
+    usual = _Run(run.codec, run.state)
+    usual.call(successors, None)
+    if [made.successor for made in usual.made] == [made.successor for made in again.made]:
+        return None
+    return f"{culprit} changes the state for the later steps, and gives no step itself"
+
+
+def _is_for_first_step(run: "_Run", successors: Callable[[Any], Any], maker: _Maker | None) -> bool:
+    if not (run.made and run.made[0].is_changed):
+        return False
+    argument = run.codec.decode(run.state)
+    change = FirstChange(lambda: run.encode(argument), maker.variable if maker else None)
+    with _tracing(change.watch):
+        steps = iter(successors(argument))
+        first = next(steps, None)
+    return change.is_only_for(first)
 
 
 class _Run:
@@ -151,17 +188,29 @@ class _Run:
                 self._note([step])
             return
 
+        early: dict[int, tuple[str, object]] = {}
+        """By its state's address, what stands for a step that has no label yet."""
+
         def note_new(steps: Iterable[Any]) -> None:
+            labelled = {id(early.get(id(_state_of(own)))): own for own in steps if is_step(own)}
+            self.made = [
+                own._replace(step=labelled.get(id(own.step), own.step)) for own in self.made
+            ]
             known = {id(made.step) for made in self.made}
-            self._note([step for step in steps if id(step) not in known and _is_step(step)])
+            self._note([step for step in steps if id(step) not in known and is_step(step)])
 
         def watch(frame: FrameType, event: str, value: object) -> Any:
             if event == "return" and frame.f_code in maker.helpers:
                 note_new([value])
+            caller = frame.f_back
+            is_paired = caller and caller.f_code is maker.code and caller.f_lasti in maker.pairing
+            if is_paired and event == "return":
+                self._note([early.setdefault(id(value), ("", value))])
             if maker.variable and frame.f_code is maker.code:
                 steps = frame.f_locals.get(maker.variable)
                 note_new(steps if isinstance(steps, list) else ())
-            return watch if frame.f_code is maker.code or frame.f_code in maker.helpers else None
+            is_maker = frame.f_code is maker.code or frame.f_code in maker.helpers
+            return watch if is_maker or is_paired else None
 
         with _tracing(watch):
             steps = successors(self.argument)
@@ -192,6 +241,21 @@ class _Run:
                 put_back(*self._saved[key])
         if len(self.made) in self._undoes.reused:
             _overwrite(_state_of(steps[-1]), self.codec.decode(self.state))
+
+    def undoing(self) -> Callable[[], bool]:
+        """A function that puts the argument back to what it is now, and says if that was needed."""
+        turn = copy.copy(self)
+        turn.state, turn._saved = self.encode(self.argument) or b"", snapshot(self.argument)
+        return turn._put_back
+
+    def _put_back(self) -> bool:
+        if self._is_equal(self.encode(self.argument)):
+            return False
+        self._accept_empty_entries(self._changed())
+        changed = self._changed()
+        for key in changed:
+            put_back(*self._saved[key])
+        return bool(changed)
 
     def _accept_empty_entries(self, keys: set[int]) -> None:
         """A guard such as `state.setdefault(key, [])` adds an entry, but only means to read it."""
@@ -233,8 +297,8 @@ class _Run:
 
     def _is_equal(self, other: bytes | None) -> bool:
         """Whether it equals the state, apart from the entries that only hold a default."""
-        if other is None:
-            return False
+        if other is None or other == self.state:
+            return other is not None
         ours, theirs = (_without_defaults(self.codec, each) for each in (self.state, other))
         # An array has no truth value.
         with contextlib.suppress(Exception):
@@ -271,9 +335,13 @@ def _find_maker(successors: Callable[[Any], Any], state: object) -> tuple[_Maker
     helpers: dict[int, tuple[object, CodeType]] = {}
     lists: dict[int, tuple[object, CodeType, int, list[str]]] = {}
 
+    results: dict[tuple[CodeType, int], list[object]] = {}
+
     def watch(frame: FrameType, event: str, value: Any) -> Any:
         frame.f_trace_lines = False
-        if event == "return" and _is_step(value):
+        if event == "return" and (caller := frame.f_back):
+            results.setdefault((caller.f_code, caller.f_lasti), []).append(value)
+        if event == "return" and is_step(value):
             helpers.setdefault(id(value), (value, frame.f_code))
         if event == "return" and isinstance(value, (list, tuple)) and value:
             names = [name for name, each in frame.f_locals.items() if each is value]
@@ -289,7 +357,19 @@ def _find_maker(successors: Callable[[Any], Any], state: object) -> tuple[_Maker
     variable = next((name for name in names if name in variables), None)
     codes = [helpers[id(step)][1] for step in steps if id(step) in helpers]
     is_hidden = not (variable or offset in offsets or len(codes) == len(steps))
-    return _Maker(code, variable, set(codes), is_hidden), len(steps)
+    states = Counter(id(_state_of(step)) for step in steps if is_step(step))
+    pairing = {
+        at
+        for (caller, at), (value, *others) in results.items()
+        if caller is code and not (variable or is_hidden or codes or others)
+        if states[id(value)] == 1 and _next_operation(code, at) == "BUILD_TUPLE"
+    }
+    is_all = len(pairing) == len(steps)
+    return _Maker(code, variable, set(codes), is_hidden, pairing if is_all else set()), len(steps)
+
+
+def _next_operation(code: CodeType, offset: int) -> str:
+    return next((each.opname for each, _ in instructions(code) if each.offset > offset), "")
 
 
 @functools.lru_cache(maxsize=64)
@@ -349,10 +429,6 @@ def _overwrite(target: Any, source: Any) -> None:
         put_back(target, contents(source))
     if hasattr(target, "__dict__") and target is not source:
         put_back(vars(target), contents(vars(source)))
-
-
-def _is_step(value: object) -> bool:
-    return isinstance(value, (Step, Fail)) or (type(value) is tuple and len(value) == 2)
 
 
 def _state_of(step: Any) -> object:

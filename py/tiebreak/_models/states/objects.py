@@ -8,7 +8,9 @@ import sys
 from collections import deque
 from collections.abc import Iterator
 from types import FunctionType, MemberDescriptorType, ModuleType
-from typing import Any
+from typing import Any, cast
+
+from ..._native import Fail, Step
 
 ATOMS = frozenset([type(None), bool, int, float, complex, str, bytes])
 _UNSET = object()
@@ -29,6 +31,10 @@ def slot_value(thing: object, slot: MemberDescriptorType) -> object:
     return _UNSET
 
 
+def is_step(value: object) -> bool:
+    return isinstance(value, (Step, Fail)) or (type(value) is tuple and len(value) == 2)
+
+
 def _is_array(thing: object) -> bool:
     return type(thing) is getattr(sys.modules.get("numpy"), "ndarray", None)
 
@@ -41,7 +47,7 @@ def contents(thing: Any) -> list[Any]:
         return list(thing)
     if _is_array(thing):
         return [thing.tobytes()]
-    return [slot_value(thing, slot) for slot in slots(thing.__class__)]
+    return [slot_value(thing, slot) for slot in slots(cast(Any, type(thing)))]
 
 
 def differ(now: list[Any], before: list[Any]) -> bool:
@@ -70,7 +76,7 @@ def put_back(thing: Any, saved: list[Any]) -> None:
     elif _is_array(thing):
         thing.flat = sys.modules["numpy"].frombuffer(saved[0], thing.dtype)
     else:
-        for slot, item in zip(slots(thing.__class__), saved, strict=False):
+        for slot, item in zip(slots(cast(Any, type(thing))), saved, strict=False):
             if item is not _UNSET:
                 slot.__set__(thing, item)
 

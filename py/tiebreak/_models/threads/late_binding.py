@@ -59,7 +59,7 @@ class Iteration:
         self._surroundings = Surroundings(declared) if declared else None
         self._changes: dict[int, Change] = {}
         self._bindings: dict[Hashable, dict[int, _Binding]] = {}
-        for frame, loop in _running(function) if function else ():
+        for frame, loop in running_loops(function) if function else ():
             self._loops.add(loop)
             counters = self._turns[frame, loop] = []
             for target, line in loop.assigned.items():
@@ -81,7 +81,7 @@ class Iteration:
         common = self._turns.keys() & earlier._turns.keys()
         if self._code is earlier._code:
             return bool(common) or self._program is earlier._program
-        return not all(_acts_alike(earlier._turns[each], self._turns[each]) for each in common)
+        return not all(acts_alike(earlier._turns[each], self._turns[each]) for each in common)
 
     def require_name(self, function: FunctionType, source: Source, name: str, now: object) -> None:
         """`now` is what the function finds under the name."""
@@ -97,7 +97,7 @@ class Iteration:
         # A function that was put aside by a loop that has ended may be from any iteration.
         loop = source.binding_loops.get(name)
         is_foreign = loop not in self._loops and now is not function
-        if loop and is_foreign and all(running != loop for _, running in _running(function)):
+        if loop and is_foreign and all(running != loop for _, running in running_loops(function)):
             raise _refusal(f"{name}={name}", loop)
         if not is_assigned:
             self._require_unchanged(id(function), name, now)
@@ -119,7 +119,7 @@ class Iteration:
         for holder in self._surroundings.within(value):
             before, after = self._changes.get(holder, Change([], []))
             for key in before if isinstance(before, dict) else range(len(before)):
-                if not _acts_alike(_part(before, key), _part(after, key)):
+                if not acts_alike(_part(before, key), _part(after, key)):
                     raise _changed()
 
     def _require_unchanged(self, holder: int, key: object, now: object) -> None:
@@ -127,7 +127,7 @@ class Iteration:
             before, after = _part(change.before, key), _part(change.after, key)
             # What did not exist yet got its first value from the rest of the iteration.
             own = after if before is _MISSING else before
-            if not _acts_alike(before, after) and not _acts_alike(own, now):
+            if not acts_alike(before, after) and not acts_alike(own, now):
                 raise _changed()
 
 
@@ -138,7 +138,7 @@ def _part(contents: Contents, key: Any) -> object:
         return _MISSING
 
 
-def _running(function: FunctionType) -> Iterator[tuple[FrameType, BindingLoop]]:
+def running_loops(function: FunctionType) -> Iterator[tuple[FrameType, BindingLoop]]:
     """The loops that are under way in the function's module and in that of Tiebreak's caller."""
     frames: list[FrameType] = []
     frame: FrameType | None = sys._getframe()
@@ -204,14 +204,14 @@ def _lends(outer: CodeType, inner: CodeType, name: str) -> bool:
     )
 
 
-def _acts_alike(old: Any, new: Any) -> bool:
+def acts_alike(old: Any, new: Any) -> bool:
     """Also true of what each iteration makes anew in the same way."""
     if isinstance(old, FunctionType) and isinstance(new, FunctionType):
-        return old.__code__ is new.__code__ and _acts_alike(_kept_by(old), _kept_by(new))
+        return old.__code__ is new.__code__ and acts_alike(_kept_by(old), _kept_by(new))
     if type(old) is type(new) and type(old) in (list, tuple):
-        return len(old) == len(new) and all(map(_acts_alike, old, new))
+        return len(old) == len(new) and all(map(acts_alike, old, new))
     if type(old) is type(new) is dict:
-        return _acts_alike([*old.items()], [*new.items()])
+        return acts_alike([*old.items()], [*new.items()])
     if type(old) is type(new) and (type(old) is set or isinstance(old, Int)):
         return bool(old == new)
     return is_same(old, new)
@@ -224,7 +224,7 @@ def _kept_by(function: FunctionType) -> list[object]:
 
 def _require_kept(binding: _Binding, parameter: str, now: object) -> None:
     is_settled = binding.is_known and binding.value is not _MISSING
-    if is_settled and binding.value is not now and not _acts_alike(binding.value, now):
+    if is_settled and binding.value is not now and not acts_alike(binding.value, now):
         raise _refusal(parameter, binding.loop)
 
 
