@@ -6,7 +6,7 @@ use super::outcome::Outcome;
 use super::search::Search;
 use crate::base::{Error, Fault, ModelError, Packed, Property, Reason, Stats, StopToken, Trace};
 use crate::minimize::{Counterexample, Minimality, Run, TemporalCounterexample, Work};
-use crate::model::Caller;
+use crate::model::{Caller, enter};
 use crate::plan::{Algorithm, Minimize, Optimality, Options};
 use crate::search::{End, Expander, Termination, Trial, WorkerPool};
 use crate::trace::Replayer;
@@ -123,6 +123,17 @@ impl<'m> Search<'m> {
         }
     }
 
+    /// A proof stands only if the model still gives the answers that it rests on.
+    #[inline(never)]
+    fn confirm_proof(&mut self) -> Termination {
+        let mut stop = self.stop_after_search();
+        let mut expanders = self.trials.iter_mut().map(|trial| &mut trial.expander);
+        match enter(self.model, || expanders.try_for_each(|own| own.require_unchanged(&mut stop))) {
+            Ok(()) | Err(Fault::Stopped(Reason::MaxSeconds)) => Termination::Exhausted,
+            Err(fault) => fault.into(),
+        }
+    }
+
     /// A trial takes kilobytes, which should not lie on the stack while its path is minimized.
     #[inline(never)]
     fn take_trial(&mut self, index: usize) -> (Caller<'m>, Stats, Arc<WorkerPool>) {
@@ -138,6 +149,9 @@ impl<'m> Search<'m> {
         self.trials.iter_mut().for_each(|trial| trial.settle(self.model));
         let (mut index, mut end) = self.decide()?;
         let violating_run = self.conclude_liveness(&mut index, &mut end);
+        if let Termination::Exhausted = end.termination {
+            end.termination = self.confirm_proof();
+        }
         let End { termination, path, member, omissions } = end;
         let (total_stats, plan, reduction) = (self.stats(), self.plan.clone(), self.reduction());
         let (asked, mut notes) = (self.trials.len(), plan.notes.clone());

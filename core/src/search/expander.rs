@@ -1,6 +1,7 @@
 //! What every search loop asks about a state: its steps, its violations and its estimate.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -11,7 +12,7 @@ use super::stubborn::Stubborn;
 use super::tally::Tally;
 use super::termination::Termination;
 use super::visitor::Visitor;
-use crate::base::{Account, Fault, Property, PropertyKind, Reason, Stats, Step, StopToken};
+use crate::base::{Account, Fault, Property, PropertyKind, Reason, Stats, Step, StopToken, brief};
 use crate::cycle::Recorder;
 use crate::model::{Caller, STEPS_ALWAYS_ALLOWED, Successors};
 use crate::plan::{Order, Plan};
@@ -50,6 +51,8 @@ pub(crate) struct Expander<'m> {
     /// Why the model has ruled out a proof, if it has, and its note on that.
     pub gap: Option<(Reason, String)>,
     pub recheck: Recheck,
+    /// Some of the states that were rechecked, if the model is made of the user's callbacks.
+    rechecked: Option<Box<Sample>>,
     pub stubborn: Stubborn,
     pub tally: Option<Box<Tally>>,
     /// Only if a temporal property is checked.
@@ -65,7 +68,9 @@ impl<'m> Expander<'m> {
     pub fn new(caller: Caller<'m>, plan: &Arc<Plan>, stop: StopToken) -> Self {
         let tally = plan.covers.then(|| Tally::new(caller.declaration));
         let sample = plan.is_saved().then(Box::default);
-        let (plan, recheck) = (plan.clone(), Recheck::new());
+        let is_own = caller.declaration.structure.is_analysed || caller.declaration.is_stateless;
+        let (plan, recheck, rechecked) =
+            (plan.clone(), Recheck::new(), (!is_own).then(Box::default));
         let wants_labels = plan.known_failures.iter().any(|known| known.label.is_some());
         let (unchecked_failure, gap, recorder, growth, visitor) = Default::default();
         Self {
@@ -76,6 +81,7 @@ impl<'m> Expander<'m> {
             unchecked_failure,
             gap,
             recheck,
+            rechecked,
             tally,
             recorder,
             growth,
@@ -136,6 +142,11 @@ impl<'m> Expander<'m> {
                 &self.plan.state_properties,
                 &self.stop,
             )?;
+            if let Some(sample) = &mut self.rechecked
+                && sample.is_due()
+            {
+                sample.add(&mut self.caller, &self.plan, state, batch)?;
+            }
         }
         Ok(Expansion {
             successors: batch.current().len(),
@@ -234,6 +245,20 @@ impl<'m> Expander<'m> {
         stats.states += 1;
         stats.depth = stats.depth.max(depth as u64);
         Ok(())
+    }
+
+    /// Fails if the model now answers otherwise for a state that it was asked about earlier. Two
+    /// calls in a row would not show that, if it counts its calls or keeps the best cost so far.
+    pub fn require_unchanged(&mut self, stop: &mut StopToken) -> Result<(), Fault> {
+        let Some(sample) = &self.rechecked else { return Ok(()) };
+        let no_limit = (usize::MAX, Duration::MAX);
+        let Some(state) = sample.find_change(&mut self.caller, &self.plan, no_limit, stop)? else {
+            return Ok(());
+        };
+        let state = brief(&self.caller.description(state)?);
+        Err(Fault::unrepeatable(&format!(
+            "at the end of the search, the steps or properties of the state {state} had changed"
+        )))
     }
 
     /// The ending of a search that has no state left to expand.

@@ -1,5 +1,5 @@
-//! States from all through a search, with what the model said about them. A resumed search asks
-//! again, to notice a change that the model's fingerprint does not show.
+//! States from all through a search, with what the model said about them. They are asked about
+//! again before a proof, and by a resumed search, to notice a change that no fingerprint shows.
 
 use std::time::{Duration, Instant};
 

@@ -160,3 +160,20 @@ fn every_search_rechecks_under_two_percent_and_catches_a_model_that_does_not_rep
         assert!(error.message.contains("other steps when it was asked again"), "{error}");
     }
 }
+
+#[test]
+fn a_model_that_changes_in_the_course_of_a_search_gets_no_proof() {
+    for strategy in [Strategy::Auto, Strategy::Bfs, Strategy::Rdfs, Strategy::Astar] {
+        let calls = AtomicU64::new(0);
+        let tiring = FnModel::new(0u64, |&n, out| {
+            if calls.fetch_add(1, Relaxed) < 1000 {
+                out.push("on", &(n + 1));
+            }
+        })
+        .goal(|&n| n == 5000);
+        let Err(Error::Model(error)) = check(&tiring, &using(strategy)) else {
+            panic!("{strategy}")
+        };
+        assert!(error.message.starts_with("at the end of the search, the steps"), "{error}");
+    }
+}
