@@ -1,5 +1,6 @@
 """Checkpoints from Python, C and the command line, across processes, signals and full disks."""
 
+import contextlib
 import gzip
 import io
 import json
@@ -7,6 +8,7 @@ import os
 import re
 import resource
 import signal
+import sqlite3
 import subprocess
 import sys
 import time
@@ -217,6 +219,74 @@ def test_a_file_that_was_sought_must_stay_away_unless_it_is_a_log(tmp_path, path
     flag.touch()
     with pytest.raises(tb.UsageError, match='flag" is not what it read then'):
         tb.check(reading_in_one_state(read), checkpoint=path)
+
+
+@pytest.mark.parametrize("listed", [os.listdir, lambda folder: list(Path(folder).glob("*"))])
+def test_a_folder_that_was_listed_must_have_the_same_names(tmp_path, path, listed):
+    model = reading_in_one_state(lambda folder=str(tmp_path): "stop" not in str(listed(folder)))
+    for most in (5000, 7000, 9000):
+        tb.check(model, max_states=most, checkpoint=path)
+    (tmp_path / "stop").touch()
+    with pytest.raises(tb.UsageError, match='/" is not what it read then'):
+        tb.check(model, checkpoint=path)
+
+
+@pytest.mark.parametrize("journal", ["delete", "wal"])
+@pytest.mark.parametrize("is_held", [False, True])
+def test_a_database_that_was_read_must_stay_the_same(tmp_path, path, journal, is_held):
+    name = str(tmp_path / "limits.db")
+    with contextlib.closing(sqlite3.connect(name, isolation_level=None)) as own:
+        own.executescript(f"pragma journal_mode={journal}; create table stops(n)")
+
+        def read(held=own if is_held else None):
+            with contextlib.closing(sqlite3.connect(":memory:" if held else name)) as fresh:
+                return not (held or fresh).execute("select * from stops").fetchall()
+
+        for most in (5000, 7000, 9000):
+            tb.check(reading_in_one_state(read), max_states=most, checkpoint=path)
+        own.execute("insert into stops values (1)")
+        with pytest.raises(tb.UsageError, match="another model"):
+            tb.check(reading_in_one_state(read), checkpoint=path)
+
+
+READING_PLUGIN = r"""
+#include <stdio.h>
+#include <tiebreak.h>
+static unsigned forbidden;
+
+static bool next(void *context, const void *state, size_t size, tb_sink *out) {
+  const unsigned after = (*(const unsigned *)state + 1) % 100000;
+  return (void)context, tb_emit(out, &after, size, 0), true;
+}
+
+static bool is_forbidden(void *context, const void *state, size_t size, bool *holds) {
+  return (void)context, (void)size, *holds = *(const unsigned *)state == forbidden, true;
+}
+
+TB_PLUGIN(loader) {
+  static const unsigned zero = 0;
+  FILE *input = fopen(NAME, "r"), *log = fopen("loads.log", "a");
+  const bool is_read = fscanf(input, "%u", &forbidden) == 1;
+  fputs("loaded\n", log), fclose(input), fclose(log);
+  tb_model_def def = tb_model_def_init();
+  def.state_size = sizeof zero, def.initial = &zero, def.successors = next, def.goal = is_forbidden;
+  return is_read && tb_define(loader, &def);
+}
+"""
+
+
+@pytest.mark.parametrize("name", ['"forbidden.txt"', 'tb_param(loader, "input")'])
+def test_a_file_that_a_plugin_names_must_stay_the_same(tmp_path, path, plugin, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    source, given = tmp_path / f"reading{len(name)}.c", tmp_path / "forbidden.txt"
+    source.write_text(READING_PLUGIN.replace("NAME", name))
+    library, params = plugin(source), {"input": given} if "param" in name else {}
+    given.write_text("200000")
+    for most in (50_000, 60_000, 70_000):
+        tb.check(tb.load(library, params=params), max_states=most, checkpoint=path)
+    given.write_text("1235")
+    with pytest.raises(tb.UsageError, match=r'forbidden\.txt" is not what it read then'):
+        tb.check(tb.load(library, params=params), checkpoint=path)
 
 
 def test_files_that_are_no_input_of_the_model_may_change(tmp_path, path):

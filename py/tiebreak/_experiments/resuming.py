@@ -2,7 +2,7 @@
 
 Another version, other options or another digest mean that they are not. Beyond that, trials are
 repeated and compared with their rows: all for which there is a reason to doubt, and a sample of the
-rest, for what leaves no record, such as a database or a file that C code reads.
+rest, for what leaves no record, such as the data on a server.
 """
 
 import dataclasses

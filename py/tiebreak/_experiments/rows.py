@@ -46,7 +46,7 @@ class Row:
     digest: str
     """Of the model's code and data, to notice a change."""
     files: dict[str, str] | None = dataclasses.field(default=None, repr=False, compare=False)
-    """The digests of the files that Python callbacks read, by path. It is no column of a table."""
+    """The digests of the files that the model read, by path. It is no column of a table."""
     cpu_seconds: float | None = None
     """The processor time of the trial's whole `check`, in all its threads and processes. None after
     a crash or a hang, and in the rows of release 0.1.0."""

@@ -188,7 +188,8 @@ class Host:
                 measure = _trial(model, seed, order, self._parent, self._gets_interrupts)
                 spent = None if measure.seconds is None else round(_cpu_seconds() - began, 9)
             variables = self._variables.get(key)
-            yield measure._replace(files=dict(files), cpu_seconds=spent, variables=variables)
+            read = files | model._files_read()
+            yield measure._replace(files=read, cpu_seconds=spent, variables=variables)
             if time.monotonic() >= end:
                 break
 

@@ -68,6 +68,10 @@ class BaseModel:
         """The code and data that decide what a search of it finds."""
         raise NotImplementedError
 
+    def _files_read(self) -> dict[str, str]:
+        """By its path, the digest of each file that its C code may have read."""
+        return {}
+
     def _state_meanings(self) -> object:
         """What else decides the meaning of a state's bytes, and may differ between processes."""
         return None

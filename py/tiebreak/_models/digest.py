@@ -62,17 +62,30 @@ def variables_of(*things: object) -> dict[str, str]:
 
 
 def digest_of_file(path: str) -> str:
-    """A file that is missing has a digest too, since a callback may go on without it."""
-    if not os.path.isfile(path):
+    """A file that is missing has a digest too, since a callback may go on without it.
+
+    A path that ends in a separator stands for the names in that folder.
+    """
+    is_listed = path.endswith(os.sep)
+    if not (os.path.isdir(path) if is_listed else os.path.isfile(path)):
         return "missing"
     whole = hashlib.sha256()
     try:
+        if is_listed:
+            return digest_of(_names_in(path))
         with open(path, "rb") as file:
             while part := file.read(1 << 20):
                 whole.update(part)
     except OSError:
         return "unreadable"
     return whole.hexdigest()[:32]
+
+
+def _names_in(folder: str) -> list[str]:
+    """Apart from Python's cache, and from a checkpoint in use with its lock and its draft."""
+    names = {*os.listdir(folder)} - {"__pycache__"}
+    locked = [own[1:].removesuffix(".lock") for own in names if re.fullmatch(r"\..+\.lock", own)]
+    return sorted(names.difference(*((own, f".{own}.lock", f".{own}.part") for own in locked)))
 
 
 def _is_installed(thing: Any) -> bool:
@@ -211,6 +224,10 @@ class _Digester:
                 return [thing.__name__]
             case types.CodeType():
                 return self._of_code(thing)
+            case _ if issubclass(
+                type(thing), getattr(sys.modules.get("sqlite3"), "Connection", ())
+            ):
+                return _tables_of(thing)
             case _ if _is_input(thing):
                 return [digest_of_file(thing.name)]
             case type() | types.FunctionType() if _is_installed(thing):
@@ -299,6 +316,15 @@ def _is_input(thing: Any) -> bool:
     """Whether it is a file that was opened by name, and only for reading."""
     is_file = type(thing) in (io.BufferedReader, io.TextIOWrapper, io.FileIO)
     return is_file and getattr(thing, "mode", "") in ("r", "rb", "rt") and type(thing.name) is str
+
+
+def _tables_of(connection: Any) -> list[bytes]:
+    whole = hashlib.sha256()
+    # It may be closed, or belong to another thread. Callbacks cannot use it then either.
+    with contextlib.suppress(Exception):
+        for statement in connection.iterdump():
+            whole.update(ascii(statement).encode())
+    return [whole.digest()]
 
 
 def _loaded_into(wrapper: object) -> list[object]:

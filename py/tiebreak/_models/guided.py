@@ -30,3 +30,6 @@ class GuidedModel(BaseModel):
 
     def _fingerprint(self) -> object:
         return self._model, self._heuristics
+
+    def _files_read(self) -> dict[str, str]:
+        return self._model._files_read()

@@ -33,7 +33,7 @@ def resumable(
     def digest() -> str:
         return digest_of(model, model._state_meanings())
 
-    files_read = functools.partial(_files_read, files)
+    files_read = functools.partial(_files_read, model, files)
     if not (model._holds_gil or isinstance(model, EncodedModel)):
         yield (
             _native.with_fingerprint(engine, digest, files_read, needs_processes),
@@ -52,12 +52,12 @@ def resumable(
             yield engine, cancelled, report
 
 
-def _files_read(files: dict[str, str], earlier: list[str]) -> dict[str, str]:
+def _files_read(model: BaseModel, files: dict[str, str], earlier: list[str]) -> dict[str, str]:
     """A file that was there when it was read, and is gone now, was a temporary one."""
     files |= {name: digest_of_file(name) for name in earlier if name not in files}
     return {
         os.fsencode(name).decode(errors="replace"): digest
-        for name, digest in files.copy().items()
+        for name, digest in (files | model._files_read()).items()
         if digest == "missing" or os.path.exists(name)
     }
 

@@ -1,6 +1,7 @@
 """The files that a model's callbacks read, so that a later run can tell whether they changed."""
 
 import contextlib
+import functools
 import importlib.util
 import io
 import os
@@ -40,25 +41,31 @@ class _Notes(NamedTuple):
             self.files[name] = digest_of_file(name)
 
 
-_OPENERS = io.open, os.open, os.stat
-_STAT = 2
+_OPEN, _OPEN_DESCRIPTOR, _STAT, _LIST, _SCAN, _CONNECT = range(6)
 _in_note = threading.local()
 _noting: dict[int, _Notes] = {}
 
 
+@functools.cache
+def _openers() -> tuple[object, ...]:
+    """In the order of their numbers. Python can be built without SQLite."""
+    sqlite = importlib.util.find_spec("_sqlite3") and importlib.import_module("_sqlite3")
+    return io.open, os.open, os.stat, os.listdir, os.scandir, sqlite and sqlite.connect
+
+
 @contextlib.contextmanager
 def noted(files: dict[str, str]) -> Iterator[None]:
-    """Adds to `files`, by its path, the digest of each file that Python reads meanwhile.
+    """Adds to `files`, by its path, the digest of each file or folder that Python reads meanwhile.
 
     Other threads that are already running are left out.
     """
     others = {thread.ident for thread in threading.enumerate()} - {threading.get_ident()}
     _noting[id(files)] = _Notes(files, set(), set(), others)
-    _native.redirect_open(_OPENERS, _note, True)
+    _native.redirect_open(_openers(), _note, True)
     try:
         yield
     finally:
-        _native.redirect_open(_OPENERS, _note, False)
+        _native.redirect_open(_openers(), _note, False)
         del _noting[id(files)]
 
 
@@ -74,36 +81,44 @@ def unnoted(files: dict[str, str]) -> Iterator[None]:
         threads -= added
 
 
-def _path_and_flags(values: tuple[Any, ...], keywords: tuple[str, ...]) -> tuple[str, int]:
-    """Those of a call to one of the `_OPENERS`."""
+def _note_call(opener: int, values: tuple[Any, ...], keywords: tuple[str, ...]) -> None:
     count = len(values) - len(keywords)
     given = dict(zip(("path", "flags"), values[:count], strict=False))
     given.update(zip(keywords, values[count:], strict=True))
-    flags = given.get("flags", given.get("mode", "r"))
-    if isinstance(flags, str):
-        is_fresh, is_read = bool({*"wx"} & {*flags}), bool({*"r+"} & {*flags})
-        flags = os.O_TRUNC * is_fresh | os.O_WRONLY * (not is_read)
-    return os.path.abspath(os.fsdecode(given.get("path") or given["file"])), flags
+    path = os.fsdecode(given.get("path") or given.get("file") or given.get("database") or ".")
+    if opener in (_LIST, _SCAN):
+        _note_path(os.path.join(path, ""), os.O_RDONLY)
+    elif opener == _CONNECT:
+        path = path.removeprefix("file:").partition("?")[0]
+        # While another connection is open, the latest changes are only in the log.
+        for name in (path, f"{path}-wal") if os.path.isfile(path) else ():
+            _note_path(name, os.O_RDONLY)
+    else:
+        flags = given.get("flags", given.get("mode", "r"))
+        if isinstance(flags, str):
+            is_fresh, is_read = bool({*"wx"} & {*flags}), bool({*"r+"} & {*flags})
+            flags = os.O_TRUNC * is_fresh | os.O_WRONLY * (not is_read)
+        _note_path(path, None if opener == _STAT else flags)
 
 
-def _note(index: int, values: tuple[Any, ...], keywords: tuple[str, ...] | None) -> None:
+def _note(opener: int, values: tuple[Any, ...], keywords: tuple[str, ...] | None) -> None:
     """Taking a digest opens the file, and a warning reads a line of source only to show it."""
-    if (
-        getattr(_in_note, "is_so", False)
-        or sys._getframe(1).f_globals.get("__name__") == "tokenize"
-    ):
+    caller = str(sys._getframe(1).f_globals.get("__name__"))
+    is_import = opener in (_LIST, _SCAN) and "importlib" in caller
+    if getattr(_in_note, "is_so", False) or caller == "tokenize" or is_import:
         return
     _in_note.is_so = True
     try:
         # A descriptor was noted when it was opened. Of a wrong call, Python itself will complain.
         with contextlib.suppress(TypeError, KeyError, ValueError, OSError):
-            path, flags = _path_and_flags(values, keywords or ())
-            _note_path(path, None if index == _STAT else flags)
+            _note_call(opener, values, keywords or ())
     finally:
         _in_note.is_so = False
 
 
-def _note_path(path: str, flags: int | None) -> None:
+def _note_path(given: str, flags: int | None) -> None:
+    """The name of a folder that is listed ends in a separator."""
+    path, end = os.path.abspath(given), os.sep * given.endswith(os.sep)
     if flags is None and (path.endswith((".py", ".pyc", ".zip")) or os.path.isdir(path)):
         return  # An import looks for these.
     if path.endswith(".pyc"):
@@ -112,4 +127,4 @@ def _note_path(path: str, flags: int | None) -> None:
     for notes in list(_noting.values()) if is_own_file(path) else ():
         if threading.get_ident() not in notes.ignored_threads:
             # With a relative path, a copy of the experiment's folder is judged by its own files.
-            notes.add(os.path.relpath(path), flags)
+            notes.add(os.path.relpath(path) + end, flags)
