@@ -552,8 +552,9 @@ def test_callbacks_that_keep_a_loops_value_are_accepted():
 
 
 def test_an_invariant_that_returns_a_message_is_refused():
-    with pytest.raises(tb.ModelError, match="returned 'too big'"):
-        tb.check(tb.Model(0, lambda n: [("inc", (n + 1) % 5)], always=lambda n: n < 3 or "too big"))
+    model = tb.Model(0, lambda n: [("inc", (n + 1) % 5)], always=lambda n: n < 3 or f"{n} is big")
+    with pytest.raises(tb.ModelError, match="returned '3 is big'"):
+        tb.check(model)
 
 
 def test_a_list_that_all_states_would_share_is_refused():

@@ -35,6 +35,9 @@ pub struct PythonModel {
     /// set are sorted, and by their bytes.
     pub always_sort: bool,
     pub refuses_leaks: bool,
+    /// Raises if a change leaks between a state's steps through a variable of the successor
+    /// function. There is none if the source rules that out.
+    pub test_local_copies: Option<Py<PyAny>>,
     /// Whether some step has had both a label and a successor that look like the state before.
     /// Such labels are then this model's habit, and no sign that a pair is the wrong way round.
     pub labels_resemble_states: AtomicBool,
@@ -64,6 +67,7 @@ impl tiebreak::Model for PythonModel {
             scratch: Vec::new(),
             last: None,
             last_bytes: Vec::new(),
+            expansions: 0,
         }))
     }
 
@@ -80,7 +84,14 @@ struct PythonWorker<'m> {
     /// and its estimate come next.
     last: Option<Py<PyAny>>,
     last_bytes: Vec<u8>,
+    /// Counted only for `test_local_copies`.
+    expansions: u64,
 }
+
+/// `test_local_copies` traces the function, which is slow. It gets the first so many states, and
+/// then one in every `COPIES_GAP`.
+const COPIES_FIRST: u64 = 300;
+const COPIES_GAP: u64 = 997;
 
 /// As `call1`, which under the stable ABI makes a tuple for the arguments.
 #[inline(always)]
@@ -414,6 +425,12 @@ impl Worker for PythonWorker<'_> {
 
     fn successors(&mut self, state: &[u8], out: &mut Successors) -> CallbackResult {
         self.expand(state, out)?;
+        if let Some(test) = &self.model.test_local_copies {
+            self.expansions += 1;
+            if self.expansions <= COPIES_FIRST || self.expansions.is_multiple_of(COPIES_GAP) {
+                in_callback(|py| test.call1(py, (PyBytes::new(py, state),)))?;
+            }
+        }
         test_set_order(|ignores_key_order| {
             let mut sorting = ignores_key_order.then(|| self.classes.with_sorted_keys());
             let key = |state: &[u8]| {

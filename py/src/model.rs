@@ -62,6 +62,7 @@ impl Model {
         actions: Vec<String>,
         always_sort: bool,
         refuses_leaks: bool,
+        test_local_copies: Option<Py<PyAny>>,
         view: View,
         temporal: Temporal,
         representative: Py<PyAny>,
@@ -107,6 +108,7 @@ impl Model {
             heuristics: heuristics.into_iter().map(|heuristic| heuristic.1).collect(),
             always_sort,
             refuses_leaks,
+            test_local_copies,
             labels_resemble_states: false.into(),
         };
         Self::wrap(py, Ok(model))

@@ -2,7 +2,8 @@
 
 import collections
 import copy
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from types import FunctionType
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from .. import _native
@@ -12,6 +13,8 @@ from .base import MISSING, Heuristic, initial_states, named, names, preferred
 from .encoded import EncodedModel
 from .late_binding import loop_values
 from .queries import Conditions, by_name
+from .slips import refuse_message
+from .states.local_copies import test_of_local_copies
 from .temporal import FairnessClasses, class_strengths, expressions_in
 
 if TYPE_CHECKING:
@@ -151,6 +154,8 @@ class Model(EncodedModel):
         for key, kind, test in self._properties:
             roles = {"goal": "goal", "deadlock": "final", "invariant": f"always[{key!r}]"}
             _require_function(roles.get(kind, f"sometimes[{key!r}]"), test)
+            if kind in ("invariant", "deadlock"):
+                refuse_message(key, test)
         self._propositions: dict[str, Predicate] = named(propositions, "proposition")
         for key, test in self._propositions.items():
             _require_function(f"the proposition {key!r}", test)
@@ -195,7 +200,8 @@ class Model(EncodedModel):
     def _stepping_callback(self) -> object:
         return self._successors
 
-    def _native_model(self) -> _native.Model:
+    def _native_model(self, functions: Sequence[FunctionType] = ()) -> _native.Model:
+        tested = functions if self._refuses_leaks else ()
         return _native.Model.from_functions(
             self.name,
             self._codec,
@@ -206,6 +212,7 @@ class Model(EncodedModel):
             self._actions,
             self._always_sort,
             self._refuses_leaks,
+            test_of_local_copies(self._successors, tested, self._codec),
             (
                 self._threads,
                 self._thread_names,

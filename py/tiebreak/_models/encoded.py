@@ -5,12 +5,14 @@ import copy
 import functools
 import weakref
 from collections.abc import Iterator, Sequence
+from types import FunctionType
 from typing import Any
 
 from .. import _native
 from .base import BaseModel
-from .late_binding import LoopValue, refuse_late_binding_within
+from .late_binding import LoopValue, functions_in, refuse_late_binding_among
 from .set_order import hooking_sets
+from .slips import refuse_slips
 
 
 class EncodedModel(BaseModel):
@@ -37,8 +39,11 @@ class EncodedModel(BaseModel):
         model._tests_set_order = False
         return model
 
-    def _native_model(self) -> _native.Model:
-        """Made for each call: the collector could not see a cycle through a lasting one."""
+    def _native_model(self, functions: Sequence[FunctionType] = ()) -> _native.Model:
+        """Made for each call: the collector could not see a cycle through a lasting one.
+
+        `functions` are those of the user that the callbacks can come to.
+        """
         raise NotImplementedError
 
     def _encode_initials(self, initials: list[Any]) -> None:
@@ -60,7 +65,9 @@ class EncodedModel(BaseModel):
     @contextlib.contextmanager
     def _engine(self) -> Iterator[_native.Model]:
         self._refuse_redefined_classes()
-        refuse_late_binding_within(self._state_callbacks())
+        functions = functions_in(self._state_callbacks())
+        refuse_late_binding_among(functions)
+        refuse_slips(functions)
         for each in self._loop_values:
             each.require_kept()
         with contextlib.ExitStack() as loan:
@@ -72,7 +79,7 @@ class EncodedModel(BaseModel):
                 roots = self._stepping_callback(), self._state_callbacks(), self._held_classes()
                 has_set = any(map(self._codec.holds_set, self._initials))
                 loan.enter_context(hooking_sets(roots, has_set, self._sort_keys, self._is_spec))
-            yield self._native_model()
+            yield self._native_model(functions)
 
     def _refuse_redefined_classes(self) -> None:
         """After a cell has defined a class again, its old instances equal none of the new one's."""

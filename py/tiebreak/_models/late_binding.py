@@ -16,6 +16,7 @@ from .._native import UsageError
 from .bytecodes import codes_in, file_of, place
 from .states.constants import is_large, reads_of_names, referents
 from .states.objects import contents, differ
+from .threads.matching import source_of
 
 if TYPE_CHECKING:
     from .threads.binding_loops import BindingLoop
@@ -27,17 +28,18 @@ def refuse_late_binding(callbacks: Mapping[str, object]) -> None:
         if free := _free_names(function):
             raise UsageError(
                 f"{other_name!r} and {name!r} are the same test, since functions that are made "
-                f"in a loop all see the last value of {' or '.join(free)}. {_advice(free[0])}"
+                f"in a loop all see the last value of {' or '.join(free)}. "
+                + advice_to_bind(free[0])
             )
 
 
-def refuse_late_binding_within(callbacks: object) -> None:
-    """The same for the functions that they can come to, such as a list of rules."""
-    for *_, function in _twins({str(at): each for at, each in enumerate(_functions_in(callbacks))}):
+def refuse_late_binding_among(functions: list[FunctionType]) -> None:
+    """The same for the functions that callbacks can come to, such as a list of rules."""
+    for *_, function in _twins({str(at): each for at, each in enumerate(functions)}):
         for name in _loops_around(function).keys() & _free_names(function):
             raise UsageError(
                 f"the functions that a loop made at {_place_of(function)} all see the last value "
-                f"of {name}. {_advice(name)}"
+                f"of {name}. {advice_to_bind(name)}"
             )
 
 
@@ -54,7 +56,7 @@ class LoopValue:
         from .threads.binding_loops import Target
         from .threads.late_binding import acts_alike, running_loops
 
-        if acts_alike(self.value, _value_of(self.function, self.name)):
+        if acts_alike(self.value, value_of(self.function, self.name)):
             return
         # Its own iteration may still change a setting between two searches.
         is_counter = self.loop.assigned[Target(self.name)] == 0
@@ -62,7 +64,7 @@ class LoopValue:
             raise UsageError(
                 f"the loop at line {self.loop.line} has changed {self.name} since it made this "
                 f"model, so the function at {_place_of(self.function)} would see another "
-                f"iteration's value. {_advice(self.name)}, or make the model in a function"
+                f"iteration's value. {advice_to_bind(self.name)}, or make the model in a function"
             )
 
 
@@ -73,18 +75,18 @@ def loop_values(callbacks: object) -> list[LoopValue]:
     from .threads.late_binding import running_loops
 
     found = []
-    for function in _functions_in(callbacks):
+    for function in functions_in(callbacks):
         # The others among them are running, or else have ended and leave their values alone.
         loops = {name: loop for name, loop in _loops_around(function).items() if not loop.body}
         for frame, loop in running_loops(function):
             known = (target for target, line in loop.assigned.items() if line <= frame.f_lineno)
             loops |= {target.name: loop for target in known if target.key is None}
         for name in sorted((loops.keys() - _assigned_by(function)) & {*_free_names(function)}):
-            found.append(LoopValue(function, name, _value_of(function, name), loops[name]))
+            found.append(LoopValue(function, name, value_of(function, name), loops[name]))
     return found
 
 
-def _advice(name: str) -> str:
+def advice_to_bind(name: str) -> str:
     return f"Bind the loop's variable as a default, as in `lambda state, {name}={name}: ...`"
 
 
@@ -108,7 +110,7 @@ def _twins(callbacks: Mapping[str, object]) -> Iterator[tuple[str, str, Function
             alike.append((name, function))
 
 
-def _functions_in(callbacks: object) -> list[FunctionType]:
+def functions_in(callbacks: object) -> list[FunctionType]:
     def is_foreign(thing: object) -> bool:
         return type(thing) is FunctionType and is_library_file(file_of(thing))
 
@@ -141,18 +143,13 @@ def _jumps(code: CodeType) -> list[range]:
 def _loops_around(function: FunctionType) -> dict[str, "BindingLoop"]:
     """For each name that a loop around its definition assigns, the innermost such loop."""
     from .threads.binding_loops import loops_in
-    from .threads.matching import definition_of
-    from .threads.values import Refusal
 
-    code = function.__code__
-    text = "".join(linecache.getlines(code.co_filename, function.__globals__))
-    with contextlib.suppress(Refusal, SyntaxError, ValueError):
-        if found := definition_of(code, text):
-            return loops_in(text).around.get((found.node.lineno, found.node.col_offset), {})
-    return {}
+    text = "".join(linecache.getlines(function.__code__.co_filename, function.__globals__))
+    node = source_of(function.__code__)
+    return loops_in(text).around.get((node.lineno, node.col_offset), {}) if node else {}
 
 
-def _value_of(function: FunctionType, name: str) -> object:
+def value_of(function: FunctionType, name: str) -> object:
     cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
     with contextlib.suppress(ValueError):
         return cells[name].cell_contents if name in cells else function.__globals__.get(name)

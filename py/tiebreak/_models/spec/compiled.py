@@ -6,8 +6,8 @@ import dataclasses
 import functools
 import inspect
 import traceback
-from collections.abc import Callable, Iterable, Iterator
-from types import MemberDescriptorType, SimpleNamespace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from types import FunctionType, MemberDescriptorType, SimpleNamespace
 from typing import Any, NamedTuple
 
 from ... import _native
@@ -234,7 +234,7 @@ class CompiledSpec(EncodedModel):
         held = (type(each) for each in referents(constants) if not callable(each))
         return [*self._initial_types, *held]
 
-    def _native_model(self) -> _native.Model:
+    def _native_model(self, functions: Sequence[FunctionType] = ()) -> _native.Model:
         definition = _Definition(self).add_properties(self._declarations)
         model, self._reader = _native.Spec.model(definition)
         return model

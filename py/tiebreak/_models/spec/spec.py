@@ -19,6 +19,7 @@ from ..late_binding import LoopValue, loop_values
 from ..provenance import provenance_of, record
 from ..queries import Queries
 from ..reruns import Origin
+from ..slips import refuse_message
 from ..temporal import Expression, require_python
 from ..threads.source import name_of
 from ..threads.values import Refusal
@@ -222,6 +223,8 @@ class Spec(BaseModel):
 
     def _ask(self, name: str, kind: str, predicate: _Function, states: int = 1) -> _Function:
         _require_function(f"the property {name!r}", predicate, states)
+        if kind not in ("goal", "sometimes"):
+            refuse_message(name, predicate)
         self._declare("properties", name, Property(kind, predicate))
         return predicate
 

@@ -2,10 +2,11 @@
 
 import ast
 import functools
-import linecache
 from collections.abc import Iterator
 from types import CodeType
 from typing import NamedTuple
+
+from ..threads.matching import source_of
 
 _FUNCTIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda
 
@@ -21,45 +22,34 @@ class Guarded(NamedTuple):
 
 @functools.lru_cache(maxsize=1024)
 def guarded_in(code: CodeType) -> Guarded:
-    text = "".join(linecache.getlines(code.co_filename))
-    function = _functions_in(text).get((code.co_name, code.co_firstlineno))
-    if function is None or not _gives_step(function):
+    function = source_of(code)
+    if not (isinstance(function, ast.FunctionDef) and any(steps_in(function))):
         return Guarded()
-    branches = (own for own in _within(function) if isinstance(own, ast.If) and _gives_step(own))
+    branches = (own for own in within(function) if isinstance(own, ast.If) and any(steps_in(own)))
     return Guarded(tuple(map(_lines, branches)), (_lines(function),))
-
-
-@functools.lru_cache(maxsize=16)
-def _functions_in(text: str) -> dict[tuple[str, int], ast.FunctionDef]:
-    try:
-        nodes = ast.walk(ast.parse(text))
-    except (SyntaxError, ValueError):
-        return {}
-    functions = (own for own in nodes if isinstance(own, ast.FunctionDef))
-    return {
-        (own.name, min([own.lineno, *(each.lineno for each in own.decorator_list)])): own
-        for own in functions
-    }
 
 
 def _lines(node: ast.stmt) -> range:
     return range(node.lineno, (node.end_lineno or node.lineno) + 1)
 
 
-def _within(node: ast.AST) -> Iterator[ast.AST]:
+def within(node: ast.AST) -> Iterator[ast.AST]:
+    """All that it has, in the order of the source, apart from other functions."""
     for child in ast.iter_child_nodes(node):
         if not isinstance(child, _FUNCTIONS):
             yield child
-            yield from _within(child)
+            yield from within(child)
 
 
-def _gives_step(node: ast.AST) -> bool:
-    for each in _within(node):
+def steps_in(node: ast.AST, *, delegated: bool = False) -> Iterator[ast.expr]:
+    """The expressions that yield a step or add one to a list, and perhaps each `yield from`."""
+    for each in within(node):
         match each:
             case ast.Yield(value) | ast.Call(ast.Attribute(ast.Name(), "append"), [value]):
                 if _is_step(value):
-                    return True
-    return False
+                    yield each
+            case ast.YieldFrom(ast.Call()) if delegated:
+                yield each
 
 
 def _is_step(node: ast.AST | None) -> bool:

@@ -16,17 +16,27 @@ import dis
 import functools
 import itertools
 import reprlib
-import sys
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
-from ..._native import Codec, Fail, Step
+from ..._native import Codec
 from .first_change import FirstChange
 from .flow import instructions
-from .objects import ATOMS, Snapshot, contents, differ, is_step, objects_in, put_back, snapshot
+from .objects import (
+    ATOMS,
+    Snapshot,
+    contents,
+    differ,
+    is_step,
+    objects_in,
+    put_back,
+    snapshot,
+    state_of,
+)
 from .rejected import RejectedSteps
+from .tracing import tracing
 
 _ADVICE = (
     "Make each step's state from its own deep copy, such as copy.deepcopy(state). If a change is "
@@ -79,7 +89,7 @@ def refuse_leak(
 def _leak_in_list(run: "_Run", maker: _Maker | None) -> str | None:
     if maker is None:
         return None
-    states = [_state_of(made.step) for made in run.made]
+    states = [state_of(made.step) for made in run.made]
     for made, state in zip(run.made, states, strict=True):
         # A state that shares nothing may well be finished after it is put in the list.
         if run.encode(state) != made.successor and (
@@ -129,7 +139,7 @@ def _leak_from_rejected_step(run: "_Run", successors: Callable[[Any], Any]) -> s
         return None
     again = _Run(run.codec, run.state)
     rejected = RejectedSteps(again.undoing)
-    with contextlib.suppress(Exception), _tracing(rejected.watch):
+    with contextlib.suppress(Exception), tracing(rejected.watch):
         again.call(successors, None)
     if not (culprit := rejected.culprit([own.step for own in again.made])):
         return None
@@ -145,7 +155,7 @@ def _is_for_first_step(run: "_Run", successors: Callable[[Any], Any], maker: _Ma
         return False
     argument = run.codec.decode(run.state)
     change = FirstChange(lambda: run.encode(argument), maker.variable if maker else None)
-    with _tracing(change.watch):
+    with tracing(change.watch):
         steps = iter(successors(argument))
         first = next(steps, None)
     return change.is_only_for(first)
@@ -192,7 +202,7 @@ class _Run:
         """By its state's address, what stands for a step that has no label yet."""
 
         def note_new(steps: Iterable[Any]) -> None:
-            labelled = {id(early.get(id(_state_of(own)))): own for own in steps if is_step(own)}
+            labelled = {id(early.get(id(state_of(own)))): own for own in steps if is_step(own)}
             self.made = [
                 own._replace(step=labelled.get(id(own.step), own.step)) for own in self.made
             ]
@@ -212,7 +222,7 @@ class _Run:
             is_maker = frame.f_code is maker.code or frame.f_code in maker.helpers
             return watch if is_maker or is_paired else None
 
-        with _tracing(watch):
+        with tracing(watch):
             steps = successors(self.argument)
         note_new(steps)
         self._is_list = True
@@ -223,8 +233,8 @@ class _Run:
         if self._keeps_first and not self.made:
             self._save(self.argument)
         argument = self.encode(self.argument)
-        successors = [self.encode(_state_of(step)) for step in steps]
-        held = [set(map(id, objects_in(_state_of(step)))) for step in steps]
+        successors = [self.encode(state_of(step)) for step in steps]
+        held = [set(map(id, objects_in(state_of(step)))) for step in steps]
         if argument not in successors:
             self._accept_empty_entries(self._changed().difference(*held))
         changed = self._changed()
@@ -240,7 +250,7 @@ class _Run:
             for key in changed:
                 put_back(*self._saved[key])
         if len(self.made) in self._undoes.reused:
-            _overwrite(_state_of(steps[-1]), self.codec.decode(self.state))
+            _overwrite(state_of(steps[-1]), self.codec.decode(self.state))
 
     def undoing(self) -> Callable[[], bool]:
         """A function that puts the argument back to what it is now, and says if that was needed."""
@@ -279,7 +289,7 @@ class _Run:
 
     def carries_change(self, made: _Made) -> bool:
         """Whether the step holds a changed part of the argument, or is a copy of all of it."""
-        successor = self.encode(_state_of(made.step)) if self._is_list else made.successor
+        successor = self.encode(state_of(made.step)) if self._is_list else made.successor
         return made.holds_change or successor == made.argument != self.state
 
     @functools.cached_property
@@ -319,7 +329,7 @@ class _Run:
     @functools.cached_property
     def reused(self) -> set[int]:
         """The numbers, from 1, of the steps whose state was changed to serve the next step too."""
-        states = [_state_of(made.step) for made in self.made]
+        states = [state_of(made.step) for made in self.made]
         return {
             at
             for at in range(1, len(states))
@@ -348,7 +358,7 @@ def _find_maker(successors: Callable[[Any], Any], state: object) -> tuple[_Maker
             lists.setdefault(id(value[0]), (value[0], frame.f_code, frame.f_lasti, names))
         return watch
 
-    with _tracing(watch):
+    with tracing(watch):
         steps = successors(state)
     if not (isinstance(steps, (list, tuple)) and steps and id(steps[0]) in lists):
         return None, 0
@@ -357,7 +367,7 @@ def _find_maker(successors: Callable[[Any], Any], state: object) -> tuple[_Maker
     variable = next((name for name in names if name in variables), None)
     codes = [helpers[id(step)][1] for step in steps if id(step) in helpers]
     is_hidden = not (variable or offset in offsets or len(codes) == len(steps))
-    states = Counter(id(_state_of(step)) for step in steps if is_step(step))
+    states = Counter(id(state_of(step)) for step in steps if is_step(step))
     pairing = {
         at
         for (caller, at), (value, *others) in results.items()
@@ -381,16 +391,6 @@ def _literals(code: CodeType) -> tuple[set[int], set[str]]:
     stored = [after.argval for after in afters if after.opname.startswith("STORE")]
     names = {each[0] if isinstance(each, tuple) else each for each in stored}
     return {after.offset for after in afters}, names
-
-
-@contextlib.contextmanager
-def _tracing(watch: Callable[[FrameType, str, Any], Any]) -> Iterator[None]:
-    before = sys.gettrace()
-    sys.settrace(watch)
-    try:
-        yield
-    finally:
-        sys.settrace(before)
 
 
 def _is_changed(thing: Any, before: list[Any]) -> bool:
@@ -429,12 +429,6 @@ def _overwrite(target: Any, source: Any) -> None:
         put_back(target, contents(source))
     if hasattr(target, "__dict__") and target is not source:
         put_back(vars(target), contents(vars(source)))
-
-
-def _state_of(step: Any) -> object:
-    if isinstance(step, Fail):
-        return step.property
-    return step.state if isinstance(step, Step) else step[1]
 
 
 def _name(step: Any) -> str:

@@ -35,6 +35,12 @@ def is_step(value: object) -> bool:
     return isinstance(value, (Step, Fail)) or (type(value) is tuple and len(value) == 2)
 
 
+def state_of(step: Any) -> object:
+    if isinstance(step, Fail):
+        return step.property
+    return step.state if isinstance(step, Step) else step[1]
+
+
 def _is_array(thing: object) -> bool:
     return type(thing) is getattr(sys.modules.get("numpy"), "ndarray", None)
 

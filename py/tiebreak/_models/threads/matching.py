@@ -4,12 +4,15 @@ import __future__
 
 import ast
 import bisect
+import contextlib
 import dis
 import functools
+import linecache
 import warnings
 from types import CodeType
 from typing import NamedTuple, TypeAlias
 
+from ..bytecodes import original
 from .values import Refusal
 
 Definition: TypeAlias = ast.FunctionDef | ast.Lambda
@@ -135,3 +138,11 @@ def definition_of(code: CodeType, text: str) -> Found | None:
             "apart: give each a line of its own"
         )
     return best[0] if best else None
+
+
+def source_of(code: CodeType) -> Definition | None:
+    """None if its file is missing, has been edited, or leaves a doubt."""
+    with contextlib.suppress(Refusal, SyntaxError, ValueError):
+        if found := definition_of(original(code), "".join(linecache.getlines(code.co_filename))):
+            return found.node
+    return None

@@ -1,0 +1,264 @@
+"""Slips that only a callback's source shows, each beside right code that looks like it."""
+
+import copy
+import itertools
+
+import pytest
+
+import tiebreak as tb
+
+LEAKING, RIGHT = [], []
+START = (0, 0, 0)
+
+
+def leaks(function):
+    LEAKING.append(function)
+    return function
+
+
+def right(states):
+    return lambda function: RIGHT.append((function, states)) or function
+
+
+def free(s):
+    return [i for i in range(3) if not s[i]]
+
+
+@leaks
+def copied_before_the_loop(s):
+    after = list(s)
+    for i in free(s):
+        after[i] = 1
+        yield f"set {i}", tuple(after)
+
+
+@leaks
+def copied_before_a_list(s):
+    after, steps = [*s], []
+    for i in range(3):
+        if not s[i]:
+            after[i] += 1
+            state = tuple(after)
+            steps.append((f"set {i}", state))
+    return steps
+
+
+@leaks
+def copied_before_two_branches(s):
+    after = list(s)
+    if not s[0]:
+        after[0] = 1
+        yield "first", tuple(after)
+    if not s[1]:
+        after[1] = 1
+        yield tb.Step("second", tuple(after))
+
+
+@leaks
+def changed_inside_a_nested_copy(s):
+    rows = [[each] for each in s]
+    for i in free(s):
+        row = rows[i]
+        row[0] = 1
+        yield f"set {i}", tuple(each for (each,) in rows)
+
+
+@leaks
+def not_undone_when_rejected(s):
+    after = list(s)
+    for i in range(3):
+        after[i] += 1
+        if after[i] > 1:
+            continue
+        yield f"set {i}", tuple(after)
+        after[i] -= 1
+
+
+def setting(after, i):
+    after[i] = 1
+    yield f"set {i}", tuple(after)
+
+
+@leaks
+def changed_by_a_helper(s):
+    after = list(s)
+    for i in free(s):
+        yield from setting(after, i)
+
+
+@right(8)
+def undone(s):
+    after = list(s)
+    for i in free(s):
+        after[i] += 1
+        yield f"set {i}", tuple(after)
+        after[i] -= 1
+
+
+@right(8)
+def copied_again(s):
+    common = list(s)
+    for i in free(s):
+        after = common.copy()
+        after[i] = 1
+        yield f"set {i}", tuple(after)
+
+
+@right(4)
+def overwritten_in_each_turn(s):
+    after = list(s)
+    for value in range(4):
+        after[0] = value
+        yield f"choose {value}", tuple(after)
+
+
+@right(5)
+def pours_more_in_each_turn(s):
+    after = list(s)
+    for litres in range(1, 5 - s[0]):
+        after[0] += 1
+        yield f"pour {litres}", tuple(after)
+
+
+@right(4)
+def says_that_it_builds_on_earlier_turns(s):
+    after = list(s)
+    for i in free(s):
+        after = copy.copy(after)
+        after[i] = 1
+        yield f"set up to {i}", tuple(after)
+
+
+@right(3)
+def branches_that_exclude_each_other(s):
+    after = list(s)
+    if s[0] == 0:
+        after[0] = 1
+        yield "start", tuple(after)
+    if s[0] == 1:
+        after[0] = 2
+        yield "end", tuple(after)
+
+
+@right(3)
+def builds_one_step_and_may_give_up(s):
+    after = list(s)
+    for i in range(3):
+        after[i] = 1 if i < 2 else s[0]
+        if i == 2 and s[0]:
+            yield "give up", tuple(after)
+            return
+    yield "all", tuple(after)
+
+
+@pytest.mark.parametrize("successors", LEAKING)
+def test_a_change_to_a_local_copy_leaks(successors):
+    with pytest.raises(tb.ModelError, match=r"leaks .* test_slips.py:\d+ changes (after|rows)"):
+        tb.explore(tb.Model(START, successors), max_states=1000)
+
+
+@pytest.mark.parametrize(("successors", "states"), RIGHT)
+def test_right_uses_of_a_local_copy_are_searched(successors, states):
+    assert tb.explore(tb.Model(START, successors)).states == states
+
+
+def test_a_list_may_hold_the_copy_itself():
+    def successors(s):
+        after, steps = list(s), []
+        if s[0] == 0:
+            after[0] = 1
+            steps.append(("start", after))
+        if s[0] == 1:
+            after[0] = 2
+            steps.append(("end", after))
+        return steps
+
+    assert tb.explore(tb.Model([0], successors)).states == 3
+
+
+def forgets_to_delegate(s):
+    for i in free(s):
+        setting(list(s), i)
+    yield "stay", s
+
+
+def forgets_an_inner_generator(s):
+    def own():
+        yield "set", (1, 0, 0)
+
+    own()
+    yield "stay", s
+
+
+@pytest.mark.parametrize("successors", [forgets_to_delegate, forgets_an_inner_generator])
+def test_a_generator_that_is_only_called_is_refused(successors):
+    with pytest.raises(tb.UsageError, match=r"test_slips.py:\d+ calls the generator .*yield from"):
+        tb.check(tb.Model(START, successors, always=lambda s: s == START))
+
+
+def with_one(s, i):
+    return (*s[:i], 1, *s[i + 1 :])
+
+
+def late_in_a_comprehension(s):
+    rules = [(i, lambda: with_one(s, i)) for i in range(3)]  # noqa: B023
+    return [(f"set {name}", rule()) for name, rule in rules]
+
+
+def late_in_a_loop(s):
+    rules = []
+    for i in range(3):
+        rules.append(lambda: with_one(s, i))  # noqa: B023
+    return [("set", rule()) for rule in rules]
+
+
+def bound_as_a_default(s):
+    rules = [lambda i=i: with_one(s, i) for i in range(3)]
+    return [("set", rule()) for rule in rules]
+
+
+def used_in_its_own_turn(s):
+    for i in range(3):
+        rules = []
+        rules.append(lambda: with_one(s, i))  # noqa: B023
+        yield "set", rules[0]()
+
+
+@pytest.mark.parametrize("successors", [late_in_a_comprehension, late_in_a_loop])
+def test_functions_that_a_callback_makes_need_their_own_value(successors):
+    with pytest.raises(tb.UsageError, match="all see the last value of i"):
+        tb.explore(tb.Model(START, successors))
+
+
+@pytest.mark.parametrize("successors", [bound_as_a_default, used_in_its_own_turn])
+def test_functions_with_their_own_value_are_searched(successors):
+    assert tb.explore(tb.Model(START, successors)).states == 8
+
+
+def says_so(n):
+    if n == 3:
+        return "bad"
+    return True
+
+
+@pytest.mark.parametrize(
+    "test", [says_so, lambda n: n < 3 or "bad", lambda n: "bad" if n == 3 else True]
+)
+def test_an_invariant_that_can_return_a_word_is_refused(test):
+    with pytest.raises(tb.UsageError, match="can return the text 'bad'"):
+        tb.Model(0, lambda n: [], always=test)
+    with pytest.raises(tb.UsageError, match="can return the text 'bad'"):
+        tb.Spec(n=0).always("small", test)
+
+
+def test_an_invariant_may_return_a_name_from_the_state():
+    steps = lambda s: [("take", (True, "ada")), ("lose", (True, ""))]  # noqa: E731
+    result = tb.check(tb.Model((False, ""), steps, always=lambda s: not s[0] or s[1]))
+    assert result.trace[-1].label == "lose"
+
+
+def test_a_callback_that_stops_after_many_calls_gives_no_proof():
+    calls = itertools.count()
+    model = tb.Model(0, lambda n: [("up", n + 1)] * (next(calls) < 1000), goal=lambda n: n == 5000)
+    with pytest.raises(tb.ModelError, match="at the end of the search"):
+        tb.check(model)
