@@ -2,10 +2,14 @@
 
 import contextlib
 import csv
+import glob
+import itertools
 import os
 import sqlite3
 import sys
+import tempfile
 import threading
+from pathlib import Path
 
 import pytest
 from conftest import run
@@ -121,3 +125,61 @@ def scenario():
         thread.join()
 """)
     run(sys.executable, "-m", "tiebreak", "check", f"{tmp_path}/poll.py::scenario", status=3)
+
+
+@contextlib.contextmanager
+def folder_with(names):
+    with tempfile.TemporaryDirectory() as folder:
+        for name in names:
+            os.close(os.open(os.path.join(folder, name), os.O_CREAT))
+        yield folder
+
+
+def test_an_entry_of_a_folder_may_be_removed_after_it_was_listed():
+    def scenario():
+        def size():
+            with contextlib.suppress(FileNotFoundError):
+                return len([entry.stat() for entry in os.scandir(folder)])
+
+        with folder_with("a") as folder:
+            return beside(lambda: os.remove(os.path.join(folder, "a")), size)
+
+    assert outcomes(scenario) == {0, 1, None}
+
+
+@pytest.mark.parametrize(
+    "listed",
+    [
+        os.listdir,
+        lambda folder: [entry.name for entry in os.scandir(folder)],
+        lambda folder: [path.name for path in Path(folder).iterdir()],
+        lambda folder: glob.glob("*", root_dir=folder),
+        lambda folder: next(os.walk(folder))[2],
+    ],
+)
+def test_a_folder_is_listed_in_every_order(listed):
+    def scenario():
+        with folder_with("abc") as folder:
+            return tuple(listed(folder))
+
+    assert outcomes(scenario) == set(itertools.permutations("abc"))
+
+
+def test_a_large_folder_must_be_sorted_for_a_proof():
+    def first(is_sorted):
+        with folder_with("abcdefg") as folder:
+            if is_sorted:
+                return sorted(os.listdir(folder))[0]
+            return os.listdir(folder)[0]
+
+    assert outcomes(lambda: first(True)) == {"a"}
+    assert check(lambda: first(False)).reason == "sampled_inputs"
+
+
+def test_a_listing_with_temporary_names_repeats():
+    def scenario():
+        with folder_with(["m"]) as folder:
+            os.close(tempfile.mkstemp(prefix="", dir=folder)[0])
+            return os.listdir(folder)[0] == "m"
+
+    assert outcomes(scenario) == {False, True}

@@ -411,3 +411,35 @@ async def scenario():
     done = subprocess.run(command, capture_output=True, text=True, timeout=60)
     said = unwrapped(done.stdout + done.stderr)
     assert (done.returncode, True) in {(1, "never ends" in said), (4, "every exception" in said)}
+
+
+@pytest.mark.parametrize(("last", "fails"), [(3, False), (3, True), (0, False)])
+def test_a_daemon_that_counts_its_ticks_lets_a_run_end(last, fails):
+    def scenario():
+        done = threading.Event()
+
+        def tick():
+            ticks = 0
+            while True:
+                time.sleep(1)
+                ticks += 1
+                if ticks == last:
+                    done.set()
+
+        threading.Thread(target=tick, daemon=True).start()
+        done.wait()
+        assert not fails
+
+    result = check(scenario)
+    assert (result.property or result.reason) == ("assertion" if fails else "program_limit")
+
+
+def test_a_timer_fires_although_a_task_is_always_ready():
+    async def scenario():
+        task = asyncio.create_task(asyncio.sleep(1))
+        while not task.done():
+            await asyncio.sleep(0)
+        raise AssertionError
+
+    result = check(scenario)
+    assert result.property == "assertion" and len(result.trace) < 10

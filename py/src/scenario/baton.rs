@@ -74,6 +74,8 @@ pub struct Knowledge {
 #[derive(Default)]
 pub struct Seat {
     pub gate: Arc<Gate>,
+    /// The number of its worker in the pool.
+    pub worker: usize,
     /// The site of its last hook.
     pub site: u32,
     pub turns: Vec<Turn>,
@@ -118,7 +120,7 @@ pub struct Run {
     /// Only the thread with the baton locks it while a run is under way, and never across user
     /// code.
     pub state: Mutex<State>,
-    /// `tiebreak._models.scenario.runtime.Runtime`.
+    /// `tiebreak._models.scenario.reports.ReportingRuntime`.
     pub runtime: Py<PyAny>,
     /// Opens when the last thread has left.
     pub done: Gate,

@@ -12,6 +12,7 @@ use super::baton::{CURRENT, Locked, Run, RunOver, Seat, controlled};
 use super::history::Access;
 use super::lifetimes::free_unheld;
 use super::pool::Pool;
+use super::reach::FILE_ACCESSES;
 use super::record::{Ending, Failure};
 use super::site::key_of;
 use super::threads::{Operation, Waiting};
@@ -27,12 +28,12 @@ fn operate(
     py: Python<'_>,
     run: &Run,
     state: &mut Locked,
-    (access, waiting): (Access, Waiting),
+    (accesses, waiting): (&[Access], Waiting),
     note: impl FnOnce(bool) -> String,
 ) -> PyResult<()> {
     run.beat(state)?;
     let site = state.seat().site;
-    let accesses = std::iter::once(access).chain(state.freeing_at(site)).collect();
+    let accesses = accesses.iter().copied().chain(state.freeing_at(site)).collect();
     let mut operation = Operation { site, accesses, waiting };
     if state.ending.is_some() {
         let must_stop = state.execution.is_blocked(&operation)
@@ -55,12 +56,20 @@ fn operate(
 
 #[pymethods]
 impl Control {
-    /// Adds a thread, which calls `body` once it gets the baton. The first has it at once.
-    fn spawn(&self, pool: &Pool, is_daemon: bool, role: &str, body: Py<PyAny>) -> PyResult<()> {
+    /// Adds a thread on the idle worker with this number. It calls `body` once it gets the baton,
+    /// which the first has at once.
+    fn spawn(
+        &self,
+        pool: &Pool,
+        number: usize,
+        is_daemon: bool,
+        role: &str,
+        body: Py<PyAny>,
+    ) -> PyResult<()> {
         let mut state = self.0.state.lock();
-        let worker = pool.worker(state.seats.len()).ok_or_else(|| PyIndexError::new_err(()))?;
+        let worker = pool.worker(number).ok_or_else(|| PyIndexError::new_err(()))?;
         *worker.job.lock() = Some((self.0.clone(), body));
-        state.seats.push(Seat { gate: worker.gate.clone(), ..Seat::default() });
+        state.seats.push(Seat { gate: worker.gate.clone(), worker: number, ..Seat::default() });
         if state.execution.spawn(is_daemon, key_of(role)) == 0 {
             state.decide();
             worker.gate.open();
@@ -107,7 +116,7 @@ impl Control {
         let mut state = py.detach(|| Sent(self.0.state.lock())).0;
         let stuck = state.execution.current;
         state.end(Ending::Abandoned);
-        pool.worker(stuck as usize).inspect(|own| own.is_deserted.store(true, Relaxed));
+        pool.worker(state.seat().worker).inspect(|own| own.is_deserted.store(true, Relaxed));
         self.0.leave(state);
         stuck
     }
@@ -170,7 +179,7 @@ impl Control {
                 object.py(),
                 run,
                 state,
-                (Access { object: number, key: None, writes }, waiting),
+                (&[Access { object: number, key: None, writes }], waiting),
                 note,
             )?;
             Ok(state.execution.history.is_ready(number))
@@ -184,6 +193,43 @@ impl Control {
             let number = state.objects.number(object);
             state.execution.history.set_ready(number, is_ready);
             run.pass_freeing(object.py(), state)
+        })
+    }
+
+    /// A step that conflicts with every other use of a file.
+    #[staticmethod]
+    fn use_files(py: Python<'_>) -> PyResult<Option<()>> {
+        free_unheld()?;
+        controlled(|run| {
+            let accesses = (&FILE_ACCESSES[..], Waiting::No);
+            operate(py, run, &mut run.state.lock(), accesses, |_| "lists a folder".into())
+        })
+    }
+
+    /// Gives the calling thread's number.
+    #[staticmethod]
+    fn set_daemon(is_daemon: bool) -> PyResult<Option<u32>> {
+        controlled(|run| {
+            let execution = &mut run.state.lock().execution;
+            execution.me().is_daemon = is_daemon;
+            Ok(execution.current)
+        })
+    }
+
+    /// Gives a run that has been long a fair schedule, and ends it once only daemons are left.
+    /// A daemon gives it up if it `is_too_long`.
+    #[staticmethod]
+    fn hasten(is_too_long: bool) -> PyResult<Option<()>> {
+        controlled(|run| {
+            let state = &mut run.state.lock();
+            state.execution.is_fair = true;
+            if state.ending.is_none() && state.execution.has_only_daemons() {
+                state.execution.is_cut = true;
+                return Err(state.end(Ending::Passed));
+            } else if state.ending.is_none() && is_too_long && state.execution.me().is_daemon {
+                return Err(state.end(Ending::Abandoned));
+            }
+            Ok(())
         })
     }
 

@@ -64,9 +64,14 @@ fn simpler(schedule: &Schedule) -> impl Iterator<Item = Schedule> {
     });
     let first_options =
         (0..schedule.options.len()).map(move |at| edited(&|own| own.options[at].1 = 0));
+    // A loop that polls may have made the same choice many times.
+    let without_options = spans(schedule.options.len())
+        .filter(|span| span.len() > 1)
+        .map(move |span| edited(&|own| drop(own.options.drain(span.clone()))));
     cut.chain(without_threads)
         .chain(joined)
         .chain(without_turns)
+        .chain(without_options)
         .chain(first_options)
         .filter(move |own| own != schedule)
 }

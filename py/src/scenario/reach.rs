@@ -14,6 +14,12 @@ use super::site::{Kind, Origin, Site, key_of};
 /// C code that is given a container may read all that is in it. This many objects are followed.
 pub const MAX_REACHED: usize = 10_000;
 
+/// What any use of a file touches. It can see that another has died, and so been flushed.
+pub const FILE_ACCESSES: [Access; 2] = [
+    Access { object: FILES, key: None, writes: true },
+    Access { object: LIFETIMES, key: None, writes: false },
+];
+
 /// What a call does. `tiebreak._models.scenario.effects.Effect` has the same.
 pub mod effect {
     /// It is Python code that reports for itself, or touches nothing.
@@ -171,8 +177,7 @@ impl<'a, 'r, 'py> Reach<'a, 'r, 'py> {
     }
 
     fn use_files(&mut self) {
-        self.accesses.push(Access { object: FILES, key: None, writes: true });
-        self.accesses.push(Access { object: LIFETIMES, key: None, writes: false });
+        self.accesses.extend(FILE_ACCESSES);
     }
 
     /// C code may call a method that it is given, as in `map(table.get, keys)`.

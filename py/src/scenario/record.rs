@@ -12,7 +12,7 @@ use super::site::Origin;
 pub type Way = Vec<(u32, Origin, u32)>;
 
 /// A longer way is compared only up to here.
-const MAX_WAY: usize = 200_000;
+pub const MAX_WAY: usize = 200_000;
 
 #[derive(Clone, PartialEq)]
 pub struct Failure {

@@ -12,7 +12,7 @@ use tiebreak::{CallbackResult, Error, Reason};
 
 use super::dpor::Dpor;
 use super::policy::{Policy, Schedule};
-use super::record::{Ending, Recorder, Way};
+use super::record::{Ending, MAX_WAY, Recorder, Way};
 use super::runner::{Finished, Runner, following};
 use super::sampling::{Rule, Sampler};
 use super::site::Origin;
@@ -144,10 +144,12 @@ impl Search {
             if part_in_standard_library(ways) { Origin::Library } else { Origin::Synchronization };
         let [first, second] =
             ways.map(|way| Vec::from_iter(way.iter().copied().filter(|own| own.1 <= most)));
-        if first == second {
+        let at = common_length([&first, &second]);
+        // Ways that were cut off end at different places, if a cache made one of them longer.
+        let has_ended = |way: usize, own: &Way| ways[way].len() >= MAX_WAY && at == own.len();
+        if first == second || has_ended(0, &first) || has_ended(1, &second) {
             return Ok(());
         }
-        let at = common_length([&first, &second]);
         let is_same_site = first.get(at).zip(second.get(at)).is_some_and(|(a, b)| a.0 == b.0);
         match first[..at + usize::from(is_same_site)].iter().rfind(|own| own.1 <= Origin::Library) {
             Some(&(site, Origin::Library, _)) => {

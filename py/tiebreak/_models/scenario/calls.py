@@ -1,7 +1,6 @@
 """Tells the hooks what a call or a loop does, and puts models in place of those that need one."""
 
 import abc
-import concurrent.futures
 import contextlib
 import contextvars
 import dataclasses
@@ -10,13 +9,13 @@ import gc
 import importlib
 import inspect
 import io
-import logging
 import os
 import signal
 import sys
 import threading
 import warnings
 import weakref
+from collections.abc import Callable
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -30,8 +29,10 @@ from .chance import DRAWS, Chance, is_numpys_generator
 from .clock import Clock
 from .effects import Effect, effect_of_class, effect_of_function, owner_and_name, stays_in_memory
 from .functions import Functions
+from .futures import Futures
 from .instrument import original_of
 from .lifetimes import Lifetimes, collect, has_finalizer
+from .listings import Listings
 from .locks import Guard, Locks
 from .models import Model
 from .natures import LOCKS, Nature, nature_of
@@ -64,9 +65,10 @@ class Calls(abc.ABC):
         self.sampled: str | None = None
         """Says what the runs have tried only a sample of, if anything."""
         self._chance = Chance(self._note_sample)
-        self._lifetimes = Lifetimes()
+        self._lifetimes, self._listings = Lifetimes(), Listings(self._serial, self._note_sample)
+        self._futures = Futures(self._fail, self._run_job, lambda: self._control.is_over)
         self._signals = Signals(lambda: self._control.current == 0, self._refuse)
-        self._in_c = time_models(clock) | self._models_in_c()
+        self._in_c = time_models(clock) | self._listings.models() | self._models_in_c()
         self._in_c.update(self._locks.models().items())
         self._in_python = self._models_in_python()
         self.functions = Functions(self._in_python, heap)
@@ -76,12 +78,12 @@ class Calls(abc.ABC):
         self._forget_run()
 
     def _forget_run(self) -> None:
-        self._futures: dict[Any, bool] = {}
-        """Whether each has an exception that nobody has asked for."""
         self._loops: list[Any] = []
         self._lifetimes.forget_run()
         self._signals.handlers.clear()
         self._chance.forget_run()
+        self._futures.forget_run()
+        self._listings.forget_run()
         self._set_order = SetOrder(self._serial, self._note_large_set)
 
     def _note_sample(self, what: str) -> None:
@@ -96,6 +98,10 @@ class Calls(abc.ABC):
     @abc.abstractmethod
     def _fail(self, error: BaseException) -> None:
         """Ends the run with a violation."""
+
+    @abc.abstractmethod
+    def _run_job(self, job: Callable[[], object]) -> None:
+        """Runs it on the calling thread, which is a pool's worker."""
 
     @abc.abstractmethod
     def _refuse(self, name: str, *_: object, **__: object) -> None:
@@ -181,8 +187,8 @@ class Calls(abc.ABC):
         }
 
     def _models_in_python(self) -> dict[CodeType, Model]:
-        thread, future = threading.Thread, concurrent.futures.Future
-        by_function: dict[Any, Model] = {
+        thread = threading.Thread
+        by_function: dict[Any, Model] = self._futures.models() | {
             thread.__init__: models.quiet(thread.__init__),
             thread.start: lambda own: self._threads.start(own),
             thread.join: lambda own, timeout=None: self._threads.join(own, timeout),
@@ -197,18 +203,10 @@ class Calls(abc.ABC):
             importlib.reload: models.quiet(importlib.reload),
             choose: functools.partial(models.choose, self._serial),
         }
-        for name in "set_exception", "_Future__get_result", "exception", "cancel":
-            notice = functools.partial(self._note_future, name == "set_exception")
-            by_function[getattr(future, name)] = models.after(notice, getattr(future, name))
         if asyncio := sys.modules.get("asyncio"):
             # It makes a set of coroutines, which nothing has given an age yet.
             age = lambda own: [*map(self._serial, own)] if isinstance(own, (list, tuple)) else None  # noqa: E731
             by_function[asyncio.as_completed] = models.after(age, asyncio.as_completed)
-        # A pool's worker logs the exception that unwinds it.
-        log = models.after(lambda _: None, logging.Logger.critical)  # type: ignore[arg-type]
-        by_function[logging.Logger.critical] = lambda *a, **k: self._control.is_over or log(*a, **k)
-        report = models.after(self._note_logged, logging.Logger.exception)  # type: ignore[arg-type]
-        by_function[logging.Logger.exception] = report
         return {function.__code__: model for function, model in by_function.items()}
 
     def _process_dataclass(self, *arguments: Any, **keywords: Any) -> type:
@@ -219,14 +217,12 @@ class Calls(abc.ABC):
     def _serial(self, thing: object) -> int:
         return self._control.serial(thing)
 
-    def _note_future(self, has_failed: bool, future: Any) -> None:
-        self._futures[future] = has_failed and self._futures.get(future, True)
-
-    def _note_logged(self, logger: logging.Logger) -> None:
-        """A future only logs the exception of a callback."""
-        if logger.name == "concurrent.futures" and (error := sys.exc_info()[1]):
-            self._fail(error)
-            raise error
+    def _refuse_thread_pool(self, *_: object, **__: object) -> None:
+        self._refuse_here(
+            "makes a ThreadPool of multiprocessing, whose threads wait on a pipe, and a search "
+            "cannot repeat that. Use concurrent.futures.ThreadPoolExecutor"
+        )
+        raise ConnectionAbortedError
 
     def delegate(self, iterable: Any) -> Any:
         is_plain = nature_of(type(iterable)) in _ITERATED_IN_C and not hasattr(iterable, "send")
@@ -267,7 +263,8 @@ class Calls(abc.ABC):
         if key == (getattr(sys.modules.get("asyncio"), "Task", 0), "cancel"):
             return Effect.NONE, models.cancel_task
         model = self._in_c.get(key) or method_model(self._clock, callee, owner)
-        if model is None and self._is_confined and not stays_in_memory(callee):
+        is_unmodelled = model is None or key in self._listings.models()
+        if is_unmodelled and self._is_confined and not stays_in_memory(callee):
             return Effect.NONE, self._stay_in_memory
         return effect_of_function(callee), model
 
@@ -276,6 +273,8 @@ class Calls(abc.ABC):
             return Effect.NONE, models.quiet(cls)
         if cls.__module__.startswith("asyncio.") and cls.__name__.endswith("EventLoop"):
             return Effect.NONE, self._new_loop
+        if (cls.__module__, cls.__name__) == ("multiprocessing.pool", "ThreadPool"):
+            return Effect.NONE, self._refuse_thread_pool
         if (cls.__module__, cls.__name__) == ("numpy", "datetime64"):
             return Effect.NONE, functools.partial(make_datetime64, self._clock, cls)
         if self._is_confined and not stays_in_memory(cls):

@@ -30,6 +30,10 @@ _MEASURE_ONLY_THEMSELVES = {"threading", "queue", "concurrent"}
 counts, since any timeout may fire anyway."""
 
 _READS_BEFORE_TIME_PASSES = 200
+_UNFAIR_SLEEPS = 1000
+"""After so many, a thread that counts its ticks must let the others run."""
+_MOST_SLEEPS = 20_000
+"""After so many, a daemon that others wait for is taken to count for ever."""
 
 _IS_FINE = time.get_clock_info("monotonic").resolution < TICK / 10
 """Whether two readings of the monotonic clock always differ."""
@@ -56,7 +60,7 @@ class Clock:
         """Of each thread, since it last slept."""
         self._moments = defaultdict[int, list[tuple[int, int]]](list)
         """Those of each thread, with the number of events that it had had."""
-        self._processor_reads = 0
+        self._processor_reads = self._sleeps = 0
         self._delays.is_over = True
         self._delays = Delays(self.longest_delay, self)
 
@@ -83,6 +87,9 @@ class Clock:
             self._pass(seconds, since or self._known())
             self._waited[me] += seconds
             self._reads[me] = self._idle_turns[me] = 0
+            self._sleeps += 1
+            if self._sleeps > _UNFAIR_SLEEPS:
+                Control.hasten(self._sleeps > _MOST_SLEEPS)
 
     def tick(self) -> None:
         """Two timers that are set one after the other never have quite the same deadline."""

@@ -27,6 +27,9 @@ create_connection create_datagram_endpoint create_server create_unix_connection 
 sock_accept sock_connect sock_recv sock_recv_into sock_recvfrom sock_recvfrom_into sock_sendall
 sock_sendfile sock_sendto subprocess_exec subprocess_shell"""
 
+_UNFAIR_TURNS = 2000
+"""A timer that is so many turns old must get its chance, though tasks are always ready."""
+
 
 class Loop(asyncio.BaseEventLoop):
     _scheduled: list[asyncio.TimerHandle]
@@ -96,7 +99,9 @@ class Loop(asyncio.BaseEventLoop):
         # A timer that keeps getting older may yet end a loop that otherwise repeats itself.
         timers = (each for each in self._scheduled if not each.cancelled())
         self._ages = {id(each): (each, self._ages.get(id(each), (0, 0))[1] + 1) for each in timers}
-        Control.note_value(max((age for _, age in self._ages.values()), default=0))
+        Control.note_value(oldest := max((age for _, age in self._ages.values()), default=0))
+        if oldest > _UNFAIR_TURNS:
+            Control.hasten(False)
         is_idle = timeout != 0
         if is_idle and self._clock.wait_until_woken(self._wake, timeout):
             Control.set_ready(self._wake, False)

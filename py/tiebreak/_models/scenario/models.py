@@ -110,21 +110,28 @@ def quiet(function: Model) -> Model:
     return lambda *arguments, **keywords: Control.quietly(function, *arguments, **keywords)
 
 
-def after(notice: Callable[..., object], function: FunctionType) -> Model:
-    """Tells `notice` of each call, and then runs the function with hooks."""
+def hooked(function: FunctionType) -> Model:
+    """The function with hooks, for its own model to call."""
+    original = function.__code__
 
     @functools.cache
-    def hooked() -> FunctionType:
+    def make() -> FunctionType:
         code, scope = instrumented(original), function.__globals__
         copy = FunctionType(code, scope, None, function.__defaults__, function.__closure__)
         copy.__kwdefaults__ = function.__kwdefaults__
         return copy
 
+    return lambda *arguments, **keywords: Control.quietly(make)(*arguments, **keywords)
+
+
+def after(notice: Callable[..., object], function: FunctionType) -> Model:
+    """Tells `notice` of each call, and then runs the function with hooks."""
+    run = hooked(function)
+
     def model(*arguments: Any, **keywords: Any) -> Any:
         notice(*arguments[:1])
-        return Control.quietly(hooked)(*arguments, **keywords)
+        return run(*arguments, **keywords)
 
-    original = function.__code__
     return model
 
 

@@ -39,7 +39,7 @@ _ATOMS = (
 )
 _PLAIN = (BaseException, types.FunctionType, types.SimpleNamespace, functools.partial)
 
-_KEEP_FILES = {"io", "sqlite3", "dbm", "gdbm", "mmap"}
+_KEEP_FILES = {"io", "sqlite3", "dbm", "gdbm", "mmap", "posix", "nt"}
 
 _MOST_UNDER_THE_GIL = 500
 """The threshold of `NPY_BEGIN_THREADS_THRESHOLDED`."""

@@ -12,17 +12,16 @@ from collections.abc import Callable, Iterator
 from types import FrameType, ModuleType
 from typing import Any
 
-from ..._native import Control, Pool, Site, UsageError
+from ..._native import Control, Pool, UsageError
 from ..heap import Heap
 from ..states.classes import LOADED_MODULE
 from ..states.objects import differ
 from . import visible, words
 from .calls import Calls
 from .natures import held_by, large_array
-from .outsiders import ADVICE
 from .readings import Reading, is_reading
-from .sites import Origin, number_of, origin_of, places
-from .threads import Member, Threads
+from .sites import Origin, origin_of, places
+from .threads import Member, Threads, reads_identifiers
 
 _POLL_SECONDS = 0.02
 
@@ -39,7 +38,7 @@ class Runtime(Calls):
         super().__init__(longest_delay, heap)
         self._heap = heap
         self._function, self.pool, self._runs = function, Pool(), 0
-        self._loaded = _loaded_module(function)
+        self._loaded, self._reads_ids = _loaded_module(function), reads_identifiers(function)
         self._named: set[str] = set()
         """The functions that a saved trace has switch points in."""
         self.error: BaseException | None = None
@@ -64,21 +63,10 @@ class Runtime(Calls):
             before = [new if is_reading(new) else old for new, old in zip(now, before, strict=True)]
         return not differ(now, before)
 
-    def access(self, site: Site, operands: tuple[Any, ...]) -> tuple[str, str, str | None]:
-        return words.row(
-            words.caller(), words.note_on(site, operands, words.caller()), self._task()
-        )
-
-    def here(self, note: str | None) -> tuple[str, str, str | None]:
-        return words.row(words.caller(), note, self._task())
-
-    def _task(self) -> str | None:
-        return next(filter(None, (loop.name_of_current_task() for loop in self._loops)), None)
-
     def run(self, control: Control, is_profiled: bool, is_shown: bool) -> Iterator[None]:
         """Yields now and then while the run is under way. Closing it ends the run."""
         self._control, self._is_profiled, self._is_shown = control, is_profiled, is_shown
-        self._threads = Threads(control, self.pool, self._clock, self._body)
+        self._threads = Threads(control, self.pool, self._clock, self._body, self._reads_ids)
         self._threads.is_shown, self._tracer = is_shown, sys.gettrace() if is_shown else None
         self._forget_run()
         self._refusal: BaseException | None = None
@@ -185,6 +173,7 @@ class Runtime(Calls):
             for loop in self._loops if control.is_over else ():
                 loop.close_tasks()
             self._locks.free(_thread.get_ident())
+            member.has_left = True
             control.leave(member.number)
 
     def _run_thread(self, member: Member, run: Callable[[], object]) -> None:
@@ -201,13 +190,25 @@ class Runtime(Calls):
             return
         self._threads.end(member)
         member.has_ended = True
+        self._fail_if_unretrieved()
+
+    def _run_job(self, job: Callable[[], object]) -> None:
+        """Python waits for a job when it exits, and tells the idle workers to end."""
+        self._threads.set_daemon(False)
+        try:
+            job()
+        finally:
+            self._threads.set_daemon(True)
+        if not self._control.is_over:
+            self._fail_if_unretrieved()
+
+    def _fail_if_unretrieved(self) -> None:
         if all(each.has_ended or each.is_daemon for each in self._threads.members):
             lost = [error for loop in self._loops for error in Control.quietly(loop.unretrieved)]
-            lost += [own._exception for own, is_lost in self._futures.items() if is_lost]
-            for each in filter(None, lost):
-                self._fail(each)
+            for each in (*lost, *self._futures.unretrieved()):
+                self._fail(each, ", and nobody asks for that result")
 
-    def _fail(self, error: BaseException) -> None:
+    def _fail(self, error: BaseException, remark: str = "") -> None:
         kind = type(error).__name__
         is_assertion = isinstance(error, AssertionError) or kind == "Failed"
         if not (
@@ -226,7 +227,10 @@ class Runtime(Calls):
         source, text = (Control.quietly(own, line) for own in (words.source_of, words.text_of))
         cause = Control.quietly(words.cause_of, error) or text.removeprefix("assert ")
         if self._control.fail(
-            "assertion" if is_assertion else "runtime error", source, text, cause
+            "assertion" if is_assertion else "runtime error",
+            source,
+            text,
+            cause + remark * (not is_assertion),
         ):
             self.error = error
 
@@ -260,68 +264,6 @@ class Runtime(Calls):
 
     def got_hooks_late(self, *sites: int) -> bool:
         return self.functions.got_hooks_late(*(places[own].text.partition("+")[0] for own in sites))
-
-    def leak(self, site: int) -> str:
-        _, file, line = places[site]
-        if self._locks.outsiders.have_got_work():
-            return f"{words.source_of((file, line))} did not repeat itself, and {ADVICE}"
-        return (
-            f"{words.source_of((file, line))}, `{words.text_of((file, line))}`, did something else "
-            "when the same schedule was run again. Either state leaks from one run to the next, or "
-            "the code depends on chance. Make all state anew inside the scenario, and fill caches "
-            "before it"
-        )
-
-    def endless(self, thread: int) -> tuple[str, str, str]:
-        line = self._threads.members[thread].last_line
-        return (
-            words.source_of(line),
-            words.text_of(line),
-            f"the run never ends: {self._waits('is')}",
-        )
-
-    def _waits(self, verb: str) -> str:
-        lines = [
-            (name, each.last_line)
-            for name, each in zip(self.thread_names(), self._threads.members, strict=True)
-            if not each.has_ended
-        ]
-        tasks = [
-            (name, words.users_line(stack)) for loop in self._loops for name, stack in loop.stuck
-        ]
-        return ", ".join(
-            f"{name} {verb} at {words.source_of(line)}" if line else f"{name} waits"
-            for name, line in [*lines, *tasks]
-        )
-
-    def descriptions(self, stops: list[Any], is_deadlocked: bool, freeing: list[int]) -> list[str]:
-        if is_deadlocked and self._locks.outsiders.have_got_work():
-            raise UsageError(f"{self._waits('waits')}, and {ADVICE}")
-        texts = [words.description(option, stop, passed, freeing) for option, stop, passed in stops]
-        if is_deadlocked:
-            texts[-1] = texts[-1].partition("stops at")[0].partition("ends")[0] + self._waits(
-                "waits"
-            )
-        return texts
-
-    def parse(
-        self, description: str
-    ) -> tuple[int | None, tuple[int, int] | None, list[int], list[int]]:
-        """Gives the arguments of `words.description`."""
-        option, stop, passed = words.parse(description)
-        texts = [*passed, *([stop[0]] if stop else [])]
-        self._named.update(text.partition("+")[0] for text in texts)
-        numbers = {text: number_of(text.removesuffix(words.FREES)) for text in texts}
-        freeing = [numbers[text] for text in texts if text.endswith(words.FREES)]
-        return (
-            option,
-            stop and (numbers[stop[0]], stop[1]),
-            [numbers[own] for own in passed],
-            freeing,
-        )
-
-    def thread_names(self) -> list[str]:
-        return self._threads.names()
 
 
 def _loaded_module(function: Any) -> ModuleType | None:

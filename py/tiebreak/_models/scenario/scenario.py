@@ -71,7 +71,7 @@ class Scenario(BaseModel):
 
     @contextlib.contextmanager
     def _engine(self) -> Iterator[_native.Model]:
-        from .runtime import Runtime
+        from .reports import ReportingRuntime
         from .time_functions import clock_functions
 
         if Control.is_controlled():
@@ -83,7 +83,7 @@ class Scenario(BaseModel):
             gc.disable()
             heap = Heap()
             undo.callback(heap.thaw)
-            runtime = Runtime(self._function, self._longest_delay, heap)
+            runtime = ReportingRuntime(self._function, self._longest_delay, heap)
             undo.callback(runtime.functions.restore)
             undo.callback(runtime.pool.close)
             undo.callback(setattr, sys, "unraisablehook", sys.unraisablehook)

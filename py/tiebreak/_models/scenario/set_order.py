@@ -47,8 +47,10 @@ def sort_key(serial: Serial, member: Any) -> Any:
 class SetOrder:
     """The order in which one run meets the members of its sets."""
 
-    def __init__(self, serial: Serial, note_sample: Callable[[], None]) -> None:
-        self._serial, self._note_sample = serial, note_sample
+    def __init__(
+        self, serial: Serial, note_sample: Callable[[], None], verb: str = "orders a set"
+    ) -> None:
+        self._serial, self._note_sample, self._verb = serial, note_sample, verb
         self._key = functools.partial(sort_key, serial)
         self._ranks: list[Hashable] = []
         self._orders = 1
@@ -82,14 +84,13 @@ class SetOrder:
             places = [len(ranks), *(at for at, own in enumerate(ranks) if own in named)]
             self._orders *= 1 if type(name) is int else len(places)
             if type(name) is int or self._orders <= _MOST_ORDERS:
-                ranks.insert(places[_choose(len(places))], name)
+                ranks.insert(places[self._choose(len(places))], name)
                 continue
             if self._rest_comes_first is None:
                 self._note_sample()
-                self._rest_comes_first = _choose(2)
+                self._rest_comes_first = self._choose(2)
             ranks.insert(0 if self._rest_comes_first else len(ranks), name)
         return [each for name in ranks for each in named.get(name, ())]
 
-
-def _choose(count: int) -> int:
-    return Control.choose(count, lambda _: "orders a set") or 0
+    def _choose(self, count: int) -> int:
+        return Control.choose(count, lambda _: self._verb) or 0

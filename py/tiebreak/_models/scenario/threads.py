@@ -11,6 +11,8 @@ from types import FrameType
 from typing import Any
 
 from ..._native import Control, Pool
+from ..bytecodes import codes_in
+from ..late_binding import functions_in
 from .clock import NO_WAIT, Clock, raise_signal
 from .natures import Signal
 from .starting import as_started
@@ -30,8 +32,11 @@ class Member:
     name: str
     number: int
     is_daemon: bool
+    worker: int
+    """The number of the system's thread that it runs on, which gives it its identifier."""
     end: Signal = dataclasses.field(default_factory=Signal)
     has_ended: bool = False
+    has_left: bool = False
     last_line: Line | None = None
     """Where it was when the run ended, if it had not."""
 
@@ -45,17 +50,40 @@ class Member:
         self.last_line = users_line(lines_of(error))
 
 
+def reads_identifiers(function: object) -> bool:
+    """Whether the user's code that it can come to asks for the identifier of a thread."""
+    codes = (code for each in functions_in(function) for code in codes_in(each.__code__))
+    return any(not {"get_ident", "ident"}.isdisjoint(code.co_names) for code in codes)
+
+
 class Threads:
-    def __init__(self, control: Control, pool: Pool, clock: Clock, body: Body) -> None:
+    """With `reuses_identifiers`, a new thread may get that of any thread that has ended."""
+
+    def __init__(
+        self, control: Control, pool: Pool, clock: Clock, body: Body, reuses_identifiers: bool
+    ) -> None:
         self._control, self._pool, self._clock, self._body = control, pool, clock, body
+        self._reuses_identifiers = reuses_identifiers
         self.members: list[Member] = []
         self._by_thread: dict[int, Member] = {}
+        self._on_worker: dict[int, Member] = {}
 
     def start(self, thread: threading.Thread, /) -> None:
-        Control.quietly(self._start, thread)
+        ended = self._choose_ended() if self._reuses_identifiers else None
+        Control.quietly(self._start, thread, ended.worker if ended else len(self._on_worker))
         Control.pass_freeing()
 
-    def _start(self, thread: threading.Thread) -> None:
+    def _choose_ended(self) -> Member | None:
+        ended = [each for each in self.members[1:] if not self.is_alive(each.thread)]
+        # Another thread may have taken a worker during those steps.
+        options = [
+            None,
+            *(own for own in ended if own.has_left and self._on_worker[own.worker] is own),
+        ]
+        notes = "starts a thread", "starts a thread, with the identifier of one that has ended"
+        return options[Control.choose(len(options), lambda at: notes[at > 0]) or 0]
+
+    def _start(self, thread: threading.Thread, worker: int) -> None:
         if id(thread) in self._by_thread or thread.ident is not None:
             raise RuntimeError("threads can only be started once")
         if self.members and self._control.is_over:
@@ -64,16 +92,15 @@ class Threads:
         target = getattr(thread, "_target", None)
         is_pooled = getattr(target, "__module__", "") == "concurrent.futures.thread"
         role = "pool" if is_pooled else getattr(target, "__name__", type(thread).__name__)
-        # Python tells a pool's idle workers to end when it exits.
         is_daemon = thread.daemon or is_pooled
         number = len(self.members)
         name = role.strip("<>") if made_up else thread.name if number else "main"
-        member = Member(thread, name, number, is_daemon)
-        identity = self._pool.identity(number)
+        member = Member(thread, name, number, is_daemon, worker)
+        identity = self._pool.identity(worker)
         self.members.append(member)
-        self._by_thread[id(thread)] = member
+        self._by_thread[id(thread)] = self._on_worker[worker] = member
         body = as_started(thread, identity, functools.partial(self._body, member, thread.run))
-        self._control.spawn(self._pool, is_daemon, role, body)
+        self._control.spawn(self._pool, worker, is_daemon, role, body)
 
     def start_function(
         self, function: Any, arguments: Any = (), keywords: Any = None, /
@@ -83,6 +110,11 @@ class Threads:
         )
         self.start(thread)
         return thread.ident
+
+    def set_daemon(self, is_daemon: bool) -> None:
+        """Of the calling thread."""
+        if (number := Control.set_daemon(is_daemon)) is not None:
+            self.members[number].is_daemon = is_daemon
 
     def end(self, member: Member) -> None:
         raise_signal(member.end, "ends")
