@@ -5,10 +5,13 @@ import csv
 import glob
 import itertools
 import os
+import shutil
 import sqlite3
 import sys
 import tempfile
 import threading
+import time
+import uuid
 from pathlib import Path
 
 import pytest
@@ -183,3 +186,35 @@ def test_a_listing_with_temporary_names_repeats():
             return os.listdir(folder)[0] == "m"
 
     assert outcomes(scenario) == {False, True}
+
+
+def test_another_thread_sees_a_tree_removed_in_any_order():
+    def scenario():
+        with folder_with("ab") as folder:
+            left = lambda: tuple(os.path.exists(f"{folder}/{name}") for name in "ab")  # noqa: E731
+            return beside(lambda: shutil.rmtree(folder), left)
+
+    assert outcomes(scenario) == set(itertools.product([False, True], repeat=2))
+
+
+@pytest.mark.parametrize("draw", [lambda: uuid.uuid4().hex, lambda: tempfile.mktemp()])
+def test_random_names_come_in_either_order(draw):
+    def scenario():
+        first, second = draw(), draw()
+        assert first != second
+        return first < second
+
+    assert outcomes(scenario) == {False, True}
+
+
+def test_the_time_of_a_new_file_gives_neither_a_proof_nor_a_false_alarm():
+    def scenario(seconds):
+        with folder_with("a") as folder:
+            before = os.path.getmtime(f"{folder}/a")
+            time.sleep(seconds)
+            Path(folder, "a").touch()
+            assert os.path.getmtime(f"{folder}/a") - before >= seconds
+
+    assert check(lambda: scenario(0)).reason == "sampled_inputs"
+    with pytest.raises(tb.ModelError, match="mixes the scenario's clock with the real one"):
+        check(lambda: scenario(2))

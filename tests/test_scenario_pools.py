@@ -1,5 +1,6 @@
 """Pools of threads in a scenario: the jobs that never end, and the exceptions that nobody sees."""
 
+import asyncio
 import contextlib
 import multiprocessing.pool
 import queue
@@ -105,3 +106,42 @@ def test_a_thread_may_get_the_identifier_of_one_that_has_ended(waits, counts):
         return len(seen)
 
     assert outcomes(scenario) == counts
+
+
+@pytest.mark.parametrize("is_awaited", [False, True])
+def test_a_job_that_a_loop_hands_to_a_pool_must_not_fail_unseen(is_awaited):
+    async def scenario():
+        future = asyncio.get_running_loop().run_in_executor(None, lambda: 1 / 0)
+        with contextlib.suppress(ZeroDivisionError):
+            await (future if is_awaited else asyncio.sleep(1))
+
+    assert check(scenario).verdict == ("exhausted" if is_awaited else "found")
+
+
+def test_cancelling_does_not_excuse_a_job_that_has_begun():
+    def scenario():
+        state = {"open": True}
+
+        def job():
+            assert state["open"]
+
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(job).cancel()
+            state["open"] = False
+
+    assert check(scenario).property == "assertion"
+
+
+def test_the_first_thread_is_the_main_thread_of_earlier_code():
+    main = threading.main_thread()
+    identifier, before = main.ident, vars(main).copy()
+
+    def scenario():
+        assert not hasattr(main, "mark")
+        threading.current_thread().mark = 1
+        assert threading.get_ident() == identifier and threading.current_thread() is main
+        others = []
+        beside(lambda: others.append(threading.get_ident()), int)
+        assert others != [identifier]
+
+    assert check(scenario).verdict == "exhausted" and vars(main) == before

@@ -41,6 +41,7 @@ __all__ = [
     "UsageError",
     "argument",
     "available_memory",
+    "borrow_identifier",
     "check",
     "choose",
     "cores",
@@ -537,5 +538,6 @@ class Control:
     @staticmethod
     def is_controlled() -> bool: ...
 
+def borrow_identifier(function: object, identifier: int | None) -> None: ...
 def redirect_clocks(functions: list[Any], is_on: bool) -> None: ...
 def scenario_model(name: str, runtime: object) -> Model: ...

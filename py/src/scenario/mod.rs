@@ -14,6 +14,7 @@ mod dpor;
 mod execution;
 mod history;
 mod hooks;
+mod identifiers;
 mod inputs;
 mod lifetimes;
 mod loops;
@@ -35,6 +36,7 @@ mod turns;
 
 pub use clocks::redirect_clocks;
 pub use control::Control;
+pub use identifiers::borrow_identifier;
 pub use model::scenario_model;
 pub use pool::Pool;
 pub use site::Site;

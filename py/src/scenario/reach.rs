@@ -1,5 +1,7 @@
 //! Works out what an instruction is about to touch.
 
+use std::sync::LazyLock;
+
 use pyo3::prelude::*;
 use pyo3::types::{
     PyBool, PyCFunction, PyDict, PyFloat, PyInt, PyList, PyString, PyWeakrefMethods, PyWeakrefProxy,
@@ -19,6 +21,10 @@ pub const FILE_ACCESSES: [Access; 2] = [
     Access { object: FILES, key: None, writes: true },
     Access { object: LIFETIMES, key: None, writes: false },
 ];
+
+/// The keys of the attributes that say when a file was changed.
+static FILE_TIMES: LazyLock<[u64; 4]> =
+    LazyLock::new(|| ["st_mtime", "st_ctime", "st_mtime_ns", "st_ctime_ns"].map(key_of));
 
 /// What a call does. `tiebreak._models.scenario.effects.Effect` has the same.
 pub mod effect {
@@ -213,6 +219,9 @@ impl<'a, 'r, 'py> Reach<'a, 'r, 'py> {
                 _ = self.add(&object.getattr(intern!(self.py, "__dict__"))?, Some(key), writes)
             }
             Nature::Opaque | Nature::File => _ = self.add(object, None, writes),
+            Nature::Tuple if FILE_TIMES.contains(&key) => {
+                self.run.runtime.call_method1(self.py, "note_file_time", (object,))?;
+            }
             Nature::Class => self.run.prepare_class(object, self.state)?,
             _ if nature == Nature::Instance || nature.is_container() && has_attributes(object) => {
                 let number = self.add(object, Some(key), writes);

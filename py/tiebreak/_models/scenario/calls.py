@@ -12,6 +12,7 @@ import io
 import os
 import signal
 import sys
+import tempfile
 import threading
 import warnings
 import weakref
@@ -40,7 +41,7 @@ from .reading_operands import with_plain_times
 from .set_operands import SetOperands
 from .set_order import SetOrder
 from .signals import Signals
-from .sites import Origin, calling_frame, origin_of
+from .sites import Origin, calling_frame, is_called_from, origin_of
 from .threads import Threads
 from .time_functions import make_datetime64, method_model, read_for_c, time_models
 
@@ -65,7 +66,8 @@ class Calls(abc.ABC):
         self.sampled: str | None = None
         """Says what the runs have tried only a sample of, if anything."""
         self._chance = Chance(self._note_sample)
-        self._lifetimes, self._listings = Lifetimes(), Listings(self._serial, self._note_sample)
+        self._lifetimes = Lifetimes()
+        self._listings = Listings(self._serial, self._note_sample, lambda: self._threads.is_alone())
         self._futures = Futures(self._fail, self._run_job, lambda: self._control.is_over)
         self._signals = Signals(lambda: self._control.current == 0, self._refuse)
         self._in_c = time_models(clock) | self._listings.models() | self._models_in_c()
@@ -195,7 +197,7 @@ class Calls(abc.ABC):
             thread.is_alive: lambda own: self._threads.is_alive(own),
             threading.enumerate: lambda: self._threads.enumerate(),
             threading.active_count: lambda: len(self._threads.enumerate()),
-            threading.main_thread: lambda: self._threads.members[0].thread,
+            vars(tempfile)["_get_candidate_names"]: self._chance.temporary_names,
             signal.signal: self._signals.install,
             signal.getsignal: self._signals.get,
             vars(dataclasses)["_process_class"]: models.quiet(self._process_dataclass),
@@ -316,6 +318,10 @@ class Calls(abc.ABC):
 
     def read_for_c(self, index: int, owner: object, arguments: tuple[Any, ...]) -> Any:
         return read_for_c(self._clock, index, owner, arguments)
+
+    def note_file_time(self, status: object) -> None:
+        if type(status) is os.stat_result and not is_called_from({"shutil"}):
+            self._clock.note_file_time(status.st_mtime)
 
     def pass_idle_turn(self) -> None:
         self._clock.pass_idle_turn()

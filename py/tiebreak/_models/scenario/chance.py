@@ -4,7 +4,8 @@ import _random
 import functools
 import os
 import random
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from ..._native import Control
@@ -16,6 +17,7 @@ DRAWS = (
     "the scenario draws random numbers, and only some were tried: use tb.choose, or the module "
     "random with a seed that the scenario sets"
 )
+_LETTERS = "0123456789abcdefghijklmnopqrstuvwxyz"
 
 
 def is_numpys_generator(callee: object) -> bool:
@@ -36,6 +38,9 @@ class Chance:
         self._seeded: set[int] = set()
         """The addresses of the generators that this run has given a seed."""
         self._entropy: Any = None
+        self._names = defaultdict[int, int](int)
+        """How many each thread has drawn."""
+        self._direction = 0
 
     def models(self) -> dict[tuple[object, str], Model]:
         names = "random", "getrandbits", "seed"
@@ -61,7 +66,28 @@ class Chance:
             return self._random_bits(8 * size).to_bytes(size, "little")
         # A loop that draws until it likes the number must not look idle.
         Control.touch(bytearray(), True, NO_WAIT, False, "draws a random number")
+        if calling_frame().f_globals.get("__name__") == "uuid":
+            return self._rank(1 << 16).to_bytes(2, "big") + os.urandom(size - 2)
         return os.urandom(size)
+
+    def temporary_names(self) -> Iterator[str]:
+        """Stands for those of `tempfile`."""
+        while True:
+            first, second = divmod(self._rank(len(_LETTERS) ** 2), len(_LETTERS))
+            yield _LETTERS[first] + _LETTERS[second] + os.urandom(3).hex()
+
+    def _rank(self, count: int) -> int:
+        """Starts a random name, so that a run's names sort in the same way when it is repeated.
+
+        They rise or else fall in the order of their threads, and then of their drawing.
+        """
+        thread, _ = Control.known_events(False) or (0, [])
+        offset = thread * count // 32 + self._names[thread]
+        self._names[thread] += 1
+        if offset and not self._direction:
+            notes = "draws names that rise", "draws names that fall"
+            self._direction = -1 if Control.choose(2, notes.__getitem__) else 1
+        return (count // 2 + self._direction * offset) % count
 
     def _random_bits(self, count: int) -> int:
         """Stands for the system's, so that a schedule can be repeated."""

@@ -15,7 +15,7 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
-from ..._native import Control
+from ..._native import Control, UsageError
 from .delays import TICK, Delays
 from .natures import Signal
 from .readings import earliest, reading
@@ -34,6 +34,13 @@ _UNFAIR_SLEEPS = 1000
 """After so many, a thread that counts its ticks must let the others run."""
 _MOST_SLEEPS = 20_000
 """After so many, a daemon that others wait for is taken to count for ever."""
+
+_MIXES = (
+    "mixes the scenario's clock with the real one, as a file, a database or numpy has it. "
+    "Give that its times from time.time(), or replace it with a fake"
+)
+_COARSE = 0.009
+"""The times of files may be this far behind, so a shorter sleep need not show in them."""
 
 _IS_FINE = time.get_clock_info("monotonic").resolution < TICK / 10
 """Whether two readings of the monotonic clock always differ."""
@@ -151,11 +158,15 @@ class Clock:
         if self._delays.earliest(self._known()) > 0.5:
             self._refuse_real_time()
 
+    def note_file_time(self, changed: float) -> None:
+        """A hook calls it, so it must raise its error."""
+        if changed > self._starts["time"] - _COARSE:
+            self._note("reads when a file was changed, which the search cannot vary")
+            if max(self._waited.values(), default=0) > _COARSE:
+                raise UsageError(f"{here()} {_MIXES}")
+
     def _refuse_real_time(self) -> None:
-        self._refuse(
-            "mixes the scenario's clock with the real one, as a file, a database or numpy has it. "
-            "Give that its times from time.time(), or replace it with a fake"
-        )
+        self._refuse(_MIXES)
 
     def sleep(self, seconds: Any, /) -> None:
         seconds = seconds if isinstance(seconds, float) else operator.index(seconds)

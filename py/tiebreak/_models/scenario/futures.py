@@ -42,10 +42,11 @@ class Futures:
             self._failed[own] = exception, getattr(exception, "__traceback__", None)
             set_exception(own, exception)
 
-        answering = future._Future__get_result, future.exception, future.cancel
+        answering = future._Future__get_result, future.exception
+        asking = future.result, future.cancel
         return {
             **{own: models.after(lambda it: self._answered.add(it), own) for own in answering},
-            future.result: models.after(lambda it: self._asked.add(it), future.result),
+            **{own: models.after(lambda it: self._asked.add(it), own) for own in asking},
             future.set_exception: fail_future,
             _Job.run: lambda *arguments: self._run_job(lambda: run(*arguments)),
             # A pool's worker logs the exception that unwinds it.
@@ -62,7 +63,7 @@ class Futures:
     def unretrieved(self) -> list[BaseException]:
         """The exceptions that were raised, and went nowhere but into a future that nobody asked.
 
-        A caller that has given up waiting has asked, but that does not excuse an assertion.
+        A caller that times out or cancels has asked, but that does not excuse an assertion.
         """
         return [
             error

@@ -2,26 +2,31 @@
 
 import os
 import re
-import sys
+import shutil
+import traceback
 from collections.abc import Callable, Iterator
+from types import FrameType
 from typing import Any
 
 from ..._native import Control
 from . import words
 from .models import Model
 from .set_order import Serial, SetOrder
-from .sites import is_called_from
+from .sites import calling_frame
 
 _IGNORES_ORDER = re.compile(
     r"\b(sorted|set|frozenset|len)\((list\(|[\w.]+ for \w+ in )?"
     r"[\w.]*(\(\w*\)\.)?(listdir|scandir|iterdir|r?glob)\("
 )
-_MAY_BE_RANDOM = re.compile(r"[a-z0-9_-]{8,}")
 
 
 class Listings:
-    def __init__(self, serial: Serial, note_sample: Callable[[str], None]) -> None:
-        self._serial, self._note_sample = serial, note_sample
+    """`is_alone` says whether all other threads have ended."""
+
+    def __init__(
+        self, serial: Serial, note_sample: Callable[[str], None], is_alone: Callable[[], bool]
+    ) -> None:
+        self._serial, self._note_sample, self._is_alone = serial, note_sample, is_alone
         self.forget_run()
 
     def forget_run(self) -> None:
@@ -47,21 +52,26 @@ class Listings:
         return _Scan(os.scandir(*arguments, **keywords), self._ordered)
 
     def _ordered(self, entries: dict[Any, Any]) -> list[Any]:
-        names = Control.quietly(sorted, entries, key=_stable_key)
-        if len(names) > 1 and not (is_called_from({"shutil"}) or Control.quietly(_ignores_order)):
+        names = sorted(entries)
+        if len(names) > 1 and not Control.quietly(self._ignores_order, calling_frame()):
             numbered = {self._numbers.setdefault(own, len(self._numbers)): own for own in names}
             names = [numbered[each] for each in self._order.chosen([*numbered])]
         return [entries[name] for name in names]
 
+    def _ignores_order(self, caller: FrameType) -> bool:
+        """Whether the result is sorted or counted at once, or nothing can see it being used up."""
+        if _module_of(caller) == "shutil":
+            is_cleanup = any(
+                _module_of(own) == "tempfile" for own, _ in traceback.walk_stack(caller)
+            )
+            copier = caller.f_locals.get("copy_function", shutil.copy2)
+            return is_cleanup or (self._is_alone() and copier in (shutil.copy, shutil.copy2))
+        text = words.text_of(words.line_of(caller))
+        return bool(_IGNORES_ORDER.search(text)) and "key=" not in text
 
-def _stable_key(name: str | bytes) -> tuple[str, str]:
-    return _MAY_BE_RANDOM.sub("", os.fsdecode(name)), os.fsdecode(name)
 
-
-def _ignores_order() -> bool:
-    """Whether the line that lists the folder sorts or counts the result at once."""
-    text = words.text_of(words.line_of(sys._getframe()))
-    return bool(_IGNORES_ORDER.search(text)) and "key=" not in text
+def _module_of(frame: FrameType) -> object:
+    return frame.f_globals.get("__name__")
 
 
 class _Scan:

@@ -9,6 +9,7 @@ import asyncio
 import contextlib
 import functools
 import math
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -46,6 +47,8 @@ class Loop(asyncio.BaseEventLoop):
         self._clock, self._serial, self._fail = clock, serial, fail
         self._selector, self._wake = self, Signal()
         self.tasks: list[asyncio.Task[Any]] = []
+        self._futures: list[weakref.ref[Any]] = []
+        """One that dies reports its own exception, but a cycle may keep it alive."""
         self.stuck: list[Any] = []
         """The names and the frames of the tasks that were waiting when the run ended."""
 
@@ -124,6 +127,11 @@ class Loop(asyncio.BaseEventLoop):
     def _write_to_self(self) -> None:
         raise_signal(self._wake, "wakes the loop")
 
+    def create_future(self) -> asyncio.Future[Any]:
+        future = super().create_future()
+        self._futures.append(weakref.ref(future))
+        return future
+
     def create_task(self, *arguments: Any, **keywords: Any) -> asyncio.Task[Any]:
         self.tasks.append(super().create_task(*arguments, **keywords))
         self._serial(self.tasks[-1])  # That gives it its place in a set.
@@ -148,11 +156,12 @@ class Loop(asyncio.BaseEventLoop):
             self._fail(context["exception"])
 
     def unretrieved(self) -> list[BaseException]:
-        """The exceptions that have ended tasks, and that nothing has asked for.
+        """The exceptions that have ended tasks or futures, and that nothing has asked for.
 
         `gather` asks for some only to drop them, so an assertion must also have been raised again.
         """
-        ended = [task for task in self.tasks if task.done() and not task.cancelled()]
+        futures = filter(None, (each() for each in self._futures))
+        ended = [task for task in (*self.tasks, *futures) if task.done() and not task.cancelled()]
         return [
             error
             for task, is_unasked in [(task, task._log_traceback) for task in ended]
@@ -164,7 +173,7 @@ class Loop(asyncio.BaseEventLoop):
 
 
 def _is_dropped_assertion(error: BaseException, task: asyncio.Task[Any]) -> bool:
-    last = isinstance(error, AssertionError) and error.__traceback__
+    last = isinstance(error, AssertionError) and hasattr(task, "get_coro") and error.__traceback__
     return bool(last and last.tb_frame.f_code is getattr(task.get_coro(), "cr_code", None))
 
 

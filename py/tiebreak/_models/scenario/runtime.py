@@ -85,8 +85,7 @@ class Runtime(Calls):
         )
         # Ctrl-C may come at any point of this.
         try:
-            main = threading.Thread(target=self._main, name="MainThread", daemon=False)
-            self._threads.start(main)
+            self._threads.start_main(self._main)
             yield from self._wait()
             self._clean_up()
         except BaseException:

@@ -8,6 +8,10 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+from ..._native import borrow_identifier
+
+_GET_IDENT = _thread.get_ident
+
 
 def as_started(
     thread: Any, identity: tuple[int, int], run: Callable[[], None]
@@ -36,5 +40,24 @@ def as_started(
         finally:
             del active[identity[0]]
             finish()
+
+    return body
+
+
+def as_main(thread: Any, run: Callable[[], None]) -> Callable[[], None]:
+    """As `as_started`, for a worker that stands in for the main thread."""
+
+    def body() -> None:
+        kept = vars(thread).copy()
+        # In a fork, the main thread may be a daemon, which new threads would inherit.
+        thread._daemonic = False
+        borrow_identifier(_GET_IDENT, thread.ident)
+        try:
+            run()
+        finally:
+            borrow_identifier(_GET_IDENT, None)
+            for name in vars(thread).keys() - kept.keys():
+                delattr(thread, name)
+            vars(thread).update(kept)
 
     return body

@@ -15,7 +15,7 @@ from ..bytecodes import codes_in
 from ..late_binding import functions_in
 from .clock import NO_WAIT, Clock, raise_signal
 from .natures import Signal
-from .starting import as_started
+from .starting import as_main, as_started
 from .words import Line, lines_of, users_line
 
 _MADE_UP = re.compile(
@@ -68,6 +68,16 @@ class Threads:
         self._by_thread: dict[int, Member] = {}
         self._on_worker: dict[int, Member] = {}
 
+    def start_main(self, function: Callable[[], object]) -> None:
+        member = Member(threading.main_thread(), "main", 0, False, 0)
+        self._pool.identity(0)
+        self._spawn(member, "_main", as_main(member.thread, lambda: self._body(member, function)))
+
+    def _spawn(self, member: Member, role: str, body: Callable[[], None]) -> None:
+        self.members.append(member)
+        self._by_thread[id(member.thread)] = self._on_worker[member.worker] = member
+        self._control.spawn(self._pool, member.worker, member.is_daemon, role, body)
+
     def start(self, thread: threading.Thread, /) -> None:
         ended = self._choose_ended() if self._reuses_identifiers else None
         Control.quietly(self._start, thread, ended.worker if ended else len(self._on_worker))
@@ -86,21 +96,16 @@ class Threads:
     def _start(self, thread: threading.Thread, worker: int) -> None:
         if id(thread) in self._by_thread or thread.ident is not None:
             raise RuntimeError("threads can only be started once")
-        if self.members and self._control.is_over:
+        if self._control.is_over:
             return
         made_up = _MADE_UP.fullmatch(thread.name)
         target = getattr(thread, "_target", None)
         is_pooled = getattr(target, "__module__", "") == "concurrent.futures.thread"
         role = "pool" if is_pooled else getattr(target, "__name__", type(thread).__name__)
-        is_daemon = thread.daemon or is_pooled
-        number = len(self.members)
-        name = role.strip("<>") if made_up else thread.name if number else "main"
-        member = Member(thread, name, number, is_daemon, worker)
-        identity = self._pool.identity(worker)
-        self.members.append(member)
-        self._by_thread[id(thread)] = self._on_worker[worker] = member
-        body = as_started(thread, identity, functools.partial(self._body, member, thread.run))
-        self._control.spawn(self._pool, worker, is_daemon, role, body)
+        name = role.strip("<>") if made_up else thread.name
+        member = Member(thread, name, len(self.members), thread.daemon or is_pooled, worker)
+        run = functools.partial(self._body, member, thread.run)
+        self._spawn(member, role, as_started(thread, self._pool.identity(worker), run))
 
     def start_function(
         self, function: Any, arguments: Any = (), keywords: Any = None, /
@@ -115,6 +120,9 @@ class Threads:
         """Of the calling thread."""
         if (number := Control.set_daemon(is_daemon)) is not None:
             self.members[number].is_daemon = is_daemon
+
+    def is_alone(self) -> bool:
+        return sum(not each.has_ended for each in self.members) == 1
 
     def end(self, member: Member) -> None:
         raise_signal(member.end, "ends")
@@ -145,4 +153,4 @@ class Threads:
         return names
 
     def frame_of(self, number: int) -> FrameType | None:
-        return sys._current_frames().get(self.members[number].thread.ident or 0)
+        return sys._current_frames().get(self._pool.identity(self.members[number].worker)[0])
