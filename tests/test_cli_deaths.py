@@ -178,3 +178,23 @@ def test_a_race_in_python_gives_the_path_too(library):
     with pytest.raises(tb.ModelError, match="exited with status 0") as caught:
         tb.check(model, workers=2, seed=1)
     assert (len(caught.value.trace), caught.value.trace[-1].description) == (7, "a=4 b=3")
+
+
+def test_a_death_while_a_trace_is_minimized_has_its_path(tmp_path):
+    (tmp_path / "model.py").write_text(
+        "import os, tiebreak as tb\n"
+        "def successors(n):\n"
+        "    if n == -1:\n"
+        "        os._exit(0)\n"
+        "    return [('up', n + 1), ('aside', -1)][: 1 + (n == 0)]\n"
+        "model = tb.Model(0, successors, always=lambda n: n < 9)\n"
+    )
+    words = tmp_path / "model.py", "--strategy", "dfs"
+    run(TIEBREAK, "check", *words, "--minimize", "none", status=1)
+    assert [step["label"] for step in failure(*words)["trace"]] == ["aside"]
+
+
+def test_two_outputs_may_not_be_one_file(script, tmp_path):
+    same = tmp_path / "same.svg"
+    refused = run(TIEBREAK, "check", script(), "--save", same, "--diagram", same, status=2)
+    assert "--save and --diagram both name" in refused.stderr and not same.exists()

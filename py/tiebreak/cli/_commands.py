@@ -80,15 +80,20 @@ def require_writable(flag: str, file: str, kind: FileKind, inputs: list[str]) ->
     kind.require_replaceable(file, inputs)
 
 
+def _require_distinct_outputs(arguments: argparse.Namespace) -> None:
+    flags: dict[str, str] = {}
+    for flag in ("save", "checkpoint", "diagram", "aut"):
+        file = getattr(arguments, flag, None)
+        if file and (first := flags.setdefault(os.path.realpath(file), flag)) != flag:
+            raise tb.UsageError(f"--{first} and --{flag} both name {file}: give each its own file")
+
+
 def _check_outputs(arguments: argparse.Namespace) -> None:
     from .._core.outputs import ALDEBARAN, TRACE, drawing_kind
 
     inputs = [*arguments.files]
     if getattr(arguments, "trace", None):
         inputs.append(arguments.trace)
-    checkpoint, output = getattr(arguments, "checkpoint", None), arguments.save
-    if checkpoint and output and os.path.realpath(checkpoint) == os.path.realpath(output):
-        raise tb.UsageError(f"--save and --checkpoint both name {output}: give each its own file")
     if arguments.save:
         require_writable("--save", arguments.save, TRACE, inputs)
     elif getattr(arguments, "aut", None) is not None:
@@ -106,6 +111,7 @@ def _check_diagram(file: str, model: tb.BaseModel, arguments: argparse.Namespace
 
 
 def run(arguments: argparse.Namespace) -> object:
+    _require_distinct_outputs(arguments)
     if arguments.save or getattr(arguments, "out", None) or getattr(arguments, "aut", None):
         _check_outputs(arguments)
     model, function = _load(arguments), getattr(tb, arguments.command.replace("-", "_"))

@@ -258,14 +258,7 @@ def _repetitions(
     same = vars(arguments) | {"aut": None, "checkpoint": None, "checkpoint_seconds": None}
     if arguments.command in ("audit", "crosscheck", "draw", "minimize", "optimal-traces"):
         # These do not always say how they came to a state, so plain searches try first.
-        names = ["model", "files", "param", "goal", "always", "ltl", "terminates", "json", "save"]
-        names += _c_programs.OPTIONS
-        plain = {name: same[name] for name in names}
-        plain["workers"] = "1"
-        yield [
-            argparse.Namespace(**plain | {"command": "explore"}),
-            argparse.Namespace(**plain | {"command": "check", "seed": "0", "whole_trace": False}),
-        ]
+        yield _plain_searches(same)
     if arguments.command in ("check", "explore"):
         same["workers"] = "1"
     same["max_seconds"] = None
@@ -274,6 +267,17 @@ def _repetitions(
         # That seed was not the dead search's, and may have led to a violation or nowhere near.
         seeds = range(int(arguments.seed) + 1, int(arguments.seed) + 1 + _OTHER_SEEDS)
         yield [argparse.Namespace(**same | {"seed": str(seed)}) for seed in seeds]
+    if arguments.command == "check":
+        yield _plain_searches(same)  # Minimizing does not say either.
+
+
+def _plain_searches(arguments: dict[str, Any]) -> list[argparse.Namespace]:
+    names = ["model", "files", "param", "goal", "always", "ltl", "terminates", "json", "save"]
+    plain = {name: arguments[name] for name in (*names, *_c_programs.OPTIONS)} | {"workers": "1"}
+    return [
+        argparse.Namespace(**plain | {"command": "explore"}),
+        argparse.Namespace(**plain | {"command": "check", "seed": "0", "whole_trace": False}),
+    ]
 
 
 def _seconds(text: str | None) -> float:
