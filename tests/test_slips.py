@@ -1,6 +1,7 @@
 """Slips that only a callback's source shows, each beside right code that looks like it."""
 
 import copy
+import dataclasses
 import itertools
 
 import pytest
@@ -86,6 +87,78 @@ def changed_by_a_helper(s):
         yield from setting(after, i)
 
 
+def neighbours(s):
+    after = list(s)
+    for i in free(s):
+        after[i] = 1
+        yield tuple(after)
+
+
+@leaks
+def labels_what_a_helper_gives(s):
+    return [("set", after) for after in neighbours(s)]
+
+
+@leaks
+def changed_by_an_inner_function(s):
+    after = list(s)
+
+    def raised(i):
+        after[i] = 1
+        return tuple(after)
+
+    for i in free(s):
+        yield f"set {i}", raised(i)
+
+
+@leaks
+def assigns_to_its_parts(s):
+    a, b, c = s
+    if not a:
+        a += 1
+        yield "first", (a, b, c)
+    if not b:
+        b = 1
+        yield ("set", 1), (a, b, c)
+
+
+@leaks
+def assigns_to_the_state(s):
+    for i in free(s):
+        s = (*s[:i], 1, *s[i + 1 :])
+        yield f"set {i}", s
+
+
+@right(3)
+def assigns_in_branches_that_exclude_each_other(s):
+    a, b, c = s
+    if a == 0:
+        a += 1
+        yield "start", (a, b, c)
+    elif a == 1:
+        a += 1
+        yield "end", (a, b, c)
+
+
+@right(4)
+def says_that_it_goes_on_from_the_last_step(s):
+    so_far = s
+    for i in free(s):
+        so_far = (*so_far[:i], 1, *so_far[i + 1 :])
+        yield f"set up to {i}", so_far
+
+
+def knights_path(row, column):
+    for down, across in (1, 0), (1, 0), (0, 1):
+        row, column = row + down, column + across
+        yield row, column
+
+
+@right(4)
+def uses_a_helper_whose_pairs_are_no_steps(s):
+    return [("go", (*each, 1)) for each in knights_path(0, 0)]
+
+
 @right(8)
 def undone(s):
     after = list(s)
@@ -153,7 +226,7 @@ def builds_one_step_and_may_give_up(s):
 
 @pytest.mark.parametrize("successors", LEAKING)
 def test_a_change_to_a_local_copy_leaks(successors):
-    with pytest.raises(tb.ModelError, match=r"leaks .* test_slips.py:\d+ changes (after|rows)"):
+    with pytest.raises(tb.ModelError, match=r"leaks .* test_slips.py:\d+ changes \w+ for"):
         tb.explore(tb.Model(START, successors), max_states=1000)
 
 
@@ -174,6 +247,70 @@ def test_a_list_may_hold_the_copy_itself():
         return steps
 
     assert tb.explore(tb.Model([0], successors)).states == 3
+
+
+@pytest.mark.parametrize("is_copied", [False, True])
+def test_a_list_may_not_hold_an_object_whose_changes_were_undone(is_copied):
+    def candidates(s):
+        for i in range(2):
+            s[i] += 1
+            yield s[:] if is_copied else s
+            s[i] -= 1
+
+    model = tb.Model([0, 0], lambda s: [("up", t) for t in candidates(s)], goal=lambda s: any(s))
+    if is_copied:
+        assert tb.check(model).verdict == "found"
+    else:
+        with pytest.raises(tb.ModelError, match=r"leaks|undone"):
+            tb.check(model)
+    idle = tb.Model([0], lambda s: [("wait", s), ("rest", s)], goal=lambda s: any(s))
+    assert tb.check(idle).verdict == "exhausted"
+
+
+def test_an_attribute_that_all_states_share_may_be_read_but_not_changed():
+    @dataclasses.dataclass
+    class State:
+        turn: int = 0
+        flags = [0, 0]  # noqa: RUF012
+
+    def raising(s):
+        s.flags[0] = 1
+        yield "raise", s
+
+    assert tb.explore(tb.Model(State(), lambda s: [("go", State(len(s.flags)))])).states == 2
+    with pytest.raises(tb.UsageError, match=r"changed .*State.flags, which has no annotation"):
+        tb.explore(tb.Model(State(), raising))
+    assert State.flags == [0, 0]
+
+
+def test_an_action_may_not_change_a_first_value():
+    accounts = [{"balance": 1}]
+    spec = tb.Spec(accounts=accounts)
+
+    @spec.action(account=accounts)
+    def overdraw(g, account):
+        account["balance"] = -1
+
+    spec.always("solvent", lambda g: g.accounts[0]["balance"] >= 0)
+    with pytest.raises(tb.UsageError, match="gave accounts its first value"):
+        tb.check(spec)
+    assert accounts == [{"balance": 1}]
+
+
+def test_a_failure_that_is_not_yielded_is_refused():
+    def successors(n):
+        if n == 2:
+            tb.Fail("up", "overflow")
+        yield "up", min(n + 1, 3)
+
+    with pytest.raises(tb.UsageError, match="makes a Fail and drops it"):
+        tb.check(tb.Model(0, successors, failures="overflow"))
+
+
+@pytest.mark.parametrize("test", [lambda n: {"small": n < 1}, lambda n: {n < 1}])
+def test_an_invariant_may_not_return_a_collection_of_answers(test):
+    with pytest.raises(tb.ModelError, match="not True or False"):
+        tb.check(tb.Model(0, lambda n: [("up", 1)], always=test))
 
 
 def forgets_to_delegate(s):

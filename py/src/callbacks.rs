@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use pyo3::exceptions::{PyException, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::iterator::PySendResult;
-use pyo3::types::{PyBool, PyBytes, PyDict, PyInt, PyIterator, PyList, PyString, PyTuple};
+use pyo3::types::{PyBool, PyBytes, PyDict, PyInt, PyIterator, PyList, PySet, PyString, PyTuple};
 use pyo3::{ffi, intern};
 use tiebreak::internal::nearest_name;
 use tiebreak::{Arrival, CallbackResult, Declaration, StepKind, Successors, Threads, Worker};
@@ -120,8 +120,14 @@ pub fn truth(answer: &Bound<'_, PyAny>) -> PyResult<bool> {
     if let Ok(answer) = answer.cast_exact::<PyBool>() {
         return Ok(answer.is_true());
     }
-    let is_sequence =
-        answer.is_exact_instance_of::<PyTuple>() || answer.is_exact_instance_of::<PyList>();
+    let is_collection = answer.is_exact_instance_of::<PyTuple>()
+        || answer.is_exact_instance_of::<PyList>()
+        || answer.is_exact_instance_of::<PySet>();
+    let first = match answer.cast_exact::<PyDict>() {
+        Ok(answers) => answers.iter().next().map(|entry| entry.1),
+        Err(_) if is_collection => answer.try_iter()?.next().transpose()?,
+        Err(_) => None,
+    };
     let is_message =
         answer.cast_exact::<PyString>().is_ok_and(|own| own.to_string_lossy().contains(' '));
     let is_slip = answer.is_none()
@@ -129,8 +135,7 @@ pub fn truth(answer: &Bound<'_, PyAny>) -> PyResult<bool> {
         || answer.is_callable()
         || answer.is_instance_of::<PyIterator>()
         || answer.hasattr(intern!(answer.py(), "__await__"))?
-        || (is_sequence
-            && answer.get_item(0).is_ok_and(|first| first.is_exact_instance_of::<PyBool>()));
+        || first.is_some_and(|first| first.is_exact_instance_of::<PyBool>());
     if is_slip {
         return Err(PyTypeError::new_err(format!(
             "it returned {}, and not True or False",

@@ -13,6 +13,7 @@ from .base import BaseModel
 from .late_binding import LoopValue, functions_in, refuse_late_binding_among
 from .set_order import hooking_sets
 from .slips import refuse_slips
+from .states.outside import class_attributes, refusing_change
 
 
 class EncodedModel(BaseModel):
@@ -33,6 +34,10 @@ class EncodedModel(BaseModel):
 
     def _held_classes(self) -> list[type]:
         return self._initial_types
+
+    def _lookalikes(self) -> Iterator[tuple[object, str]]:
+        """Objects that a callback may mistake for parts of the state, each with a complaint."""
+        return class_attributes(self._held_classes())
 
     def _as_it_runs(self) -> BaseModel:
         model = copy.copy(self)
@@ -71,6 +76,7 @@ class EncodedModel(BaseModel):
         for each in self._loop_values:
             each.require_kept()
         with contextlib.ExitStack() as loan:
+            loan.enter_context(refusing_change(self._lookalikes()))
             self._loans.append(loan)
             loan.callback(self._loans.remove, loan)
             for constants in list(self._constants.values()):

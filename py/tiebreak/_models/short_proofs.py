@@ -1,13 +1,17 @@
-"""Finds steps that give their state before their label, where no type shows it."""
+"""Finds the slips that end a search at its first steps, such as a state before its label."""
 
 import contextlib
 import itertools
 import reprlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from types import FrameType
 from typing import Any
 
+from .._core.package import is_library_file
 from .._native import Step
 from .callbacks import Model
+from .states.objects import Snapshot, contents, differ, snapshot, state_of
+from .states.tracing import tracing
 
 _MOST_STEPS = 1000
 """How many steps of a state, and how many states, the search for a swap looks at."""
@@ -48,6 +52,32 @@ def swapped_steps(model: Model) -> str | None:
                     f"looks for {reprlib.repr(label)}, which is only ever a label"
                 )
             pending += _pairs(model, encoded)
+    return None
+
+
+def undone_steps(model: Model) -> str | None:
+    """For a model whose steps all lead nowhere, says if their object was changed back."""
+    changed: dict[int, object] = {}
+    seen: Snapshot = {}
+
+    def watch(frame: FrameType, *_: object) -> Any:
+        if is_library_file(frame.f_code.co_filename):
+            return None
+        changed.update((key, own) for key, (own, old) in seen.items() if differ(contents(own), old))
+        for value in list(frame.f_locals.values()):
+            seen.update(snapshot(value) | seen)
+        return watch
+
+    with contextlib.suppress(Exception):
+        initial = model._decode(model._initials[0])
+        with tracing(watch):
+            steps = model._successors(initial)
+        states = [state_of(step) for step in steps] if isinstance(steps, Sequence) else []
+        if len(states) > 1 and all(own is states[0] for own in states) and id(states[0]) in changed:
+            return (
+                "a change to the state leaks from one step into the next: the steps in the list "
+                "all hold one object, and undoing a change has undone them all. Give each a copy"
+            )
     return None
 
 

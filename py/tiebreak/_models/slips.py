@@ -4,14 +4,17 @@ import ast
 import dis
 import functools
 import inspect
+import re
 from collections.abc import Iterable, Iterator
 from types import CodeType, FunctionType
 
-from .._native import UsageError
+from .._native import Fail, Step, UsageError
 from .bytecodes import codes_in, original, place
 from .late_binding import advice_to_bind, value_of
 from .states.guarded import within
 from .threads.matching import source_of
+
+_STEPS = {"Fail": Fail, "Step": Step}
 
 
 def refuse_message(name: str, predicate: object) -> None:
@@ -46,6 +49,11 @@ def refuse_slips(functions: Iterable[FunctionType]) -> None:
                     f"{place(code.co_filename, line)} calls the generator {name} and drops the "
                     f"result, so none of its code runs. Write `yield from {name}(...)`"
                 )
+        for name, line in _dropped_calls(code) if {*_STEPS} & {*code.co_names} else ():
+            if name in _STEPS and (value_of(function, name) or _STEPS[name]) is _STEPS[name]:
+                raise UsageError(
+                    f"{place(code.co_filename, line)} makes a {name} and drops it: yield it"
+                )
         for name, line in _late_lambdas(code):
             raise UsageError(
                 f"the functions that a loop makes at {place(code.co_filename, line)} all see the "
@@ -65,11 +73,12 @@ def _generators_of(function: FunctionType) -> set[str]:
 
 @functools.lru_cache(maxsize=1024)
 def _dropped_calls(code: CodeType) -> list[tuple[str, int]]:
-    """Each statement that only calls a name, with its line."""
+    """Each statement that only calls a name, such as `f` or `tb.Fail`, with its line."""
     nodes = ast.walk(source) if (source := source_of(code)) else ()
     calls = (own.value for own in nodes if isinstance(own, ast.Expr))
     callees = (own.func for own in calls if isinstance(own, ast.Call))
-    return [(own.id, own.lineno) for own in callees if isinstance(own, ast.Name)]
+    names = ((ast.unparse(own), own.lineno) for own in callees)
+    return [(re.sub(r"^(tb|tiebreak)\.", "", name), line) for name, line in names]
 
 
 @functools.lru_cache(maxsize=1024)

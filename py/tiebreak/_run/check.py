@@ -92,16 +92,17 @@ def _resume(
         return search(engine, settings, cancelled, report)
 
 
-def _refuse_swap(model: BaseModel, proof: Result) -> None:
-    """Labels that are taken for states usually have no steps, and so give a very short proof."""
+def _examine_short_proof(model: BaseModel, proof: Result) -> None:
+    """Some slips, such as labels that are taken for states, give a very short proof."""
     from .._models.callbacks import Model
 
     if not isinstance(model, Model):
         return
-    if proof.stats.states - proof.stats.dead_ends <= len(model._initials) < proof.stats.states:
-        from .._models.swaps import swapped_steps
+    if proof.stats.states - proof.stats.dead_ends <= len(model._initials):
+        from .._models.short_proofs import swapped_steps, undone_steps
 
-        if message := swapped_steps(model):
+        has_moved = proof.stats.states > len(model._initials)
+        if message := swapped_steps(model) if has_moved else undone_steps(model):
             raise ModelError(message, None, proof.stats, proof.seed)
 
 
@@ -240,7 +241,7 @@ def check(
                 outcome, trace, interrupted = _native.check(*arguments)
     result = result_from(outcome, trace_of(model, trace))
     if model._holds_gil and result.verdict == "exhausted":
-        _refuse_swap(model, result)
+        _examine_short_proof(model, result)
     for options in (result.options, result.member_options or {}):
         if function is not None and "heuristic" in options:
             options["heuristic"] = function

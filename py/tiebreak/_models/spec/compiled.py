@@ -215,6 +215,7 @@ class CompiledSpec(EncodedModel):
             )
         refuse_late_binding(dict(declarations.predicates()))
         self._encode_initials([declarations.variables])
+        self._first_values = dict(declarations.variables)
         self._declarations.variables = dict.fromkeys(declarations.variables)
 
     def _state_callbacks(self) -> object:
@@ -227,6 +228,15 @@ class CompiledSpec(EncodedModel):
     def _engine(self) -> Iterator[_native.Model]:
         with refusing_chance(self._state_callbacks()), super()._engine() as engine:
             yield engine
+
+    def _lookalikes(self) -> Iterator[tuple[object, str]]:
+        yield from super()._lookalikes()
+        for name, value in self._first_values.items():
+            yield (
+                value,
+                f"an action changed the object that gave {name} its first value, and not the "
+                f"state. Reach it as g.{name}, also in a domain such as `lambda g: g.{name}`",
+            )
 
     def _held_classes(self) -> list[type]:
         domains = [action.domains.values() for action in self._declarations.all_actions()]
@@ -261,4 +271,5 @@ class CompiledSpec(EncodedModel):
         return self._declarations.heuristics
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: item for key, item in super().__getstate__().items() if key != "_reader"}
+        own: dict[str, Any] = super().__getstate__() | {"_first_values": {}}
+        return {key: item for key, item in own.items() if key != "_reader"}

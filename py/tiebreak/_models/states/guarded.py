@@ -23,9 +23,9 @@ class Guarded(NamedTuple):
 @functools.lru_cache(maxsize=1024)
 def guarded_in(code: CodeType) -> Guarded:
     function = source_of(code)
-    if not (isinstance(function, ast.FunctionDef) and any(steps_in(function))):
+    if not (isinstance(function, ast.FunctionDef) and _gives_step(function)):
         return Guarded()
-    branches = (own for own in within(function) if isinstance(own, ast.If) and any(steps_in(own)))
+    branches = (own for own in within(function) if isinstance(own, ast.If) and _gives_step(own))
     return Guarded(tuple(map(_lines, branches)), (_lines(function),))
 
 
@@ -41,18 +41,21 @@ def within(node: ast.AST) -> Iterator[ast.AST]:
             yield from within(child)
 
 
-def steps_in(node: ast.AST, *, delegated: bool = False) -> Iterator[ast.expr]:
-    """The expressions that yield a step or add one to a list, and perhaps each `yield from`."""
+def given_in(node: ast.AST) -> Iterator[tuple[ast.expr, ast.expr]]:
+    """Each expression that yields a value or adds one to a list, with that value."""
     for each in within(node):
         match each:
-            case ast.Yield(value) | ast.Call(ast.Attribute(ast.Name(), "append"), [value]):
-                if _is_step(value):
-                    yield each
-            case ast.YieldFrom(ast.Call()) if delegated:
-                yield each
+            case ast.Yield(ast.expr() as value):
+                yield each, value
+            case ast.Call(ast.Attribute(ast.Name(), "append"), [value]):
+                yield each, value
 
 
-def _is_step(node: ast.AST | None) -> bool:
+def _gives_step(node: ast.AST) -> bool:
+    return any(is_step(value) for _, value in given_in(node))
+
+
+def is_step(node: ast.AST) -> bool:
     match node:
         case ast.Tuple([_, _]) | ast.Call(ast.Name("Step") | ast.Attribute(_, "Step")):
             return True

@@ -1,0 +1,171 @@
+"""Finds the blocks of a function that make a step from a variable which later steps use too."""
+
+import ast
+import functools
+from collections.abc import Iterator
+from types import CodeType
+from typing import NamedTuple
+
+from ..threads.matching import Definition, source_of
+from .flow import reached
+from .guarded import given_in, is_step, within
+
+_COPIERS = {"list", "dict", "set", "bytearray", "deque", "Counter", "array"}
+_COPIERS |= {"copy", "deepcopy", "replace"}
+_FREEZERS = _COPIERS | {"tuple", "frozenset", "bytes", "join", "map"}
+
+
+class Block(NamedTuple):
+    """A loop's body or a branch."""
+
+    lines: range
+    variable: str
+    assigns: bool
+    """Whether it assigns to a part of the state, and does not change a copy in place."""
+
+
+@functools.lru_cache(maxsize=1024)
+def blocks_in(code: CodeType) -> list[Block]:
+    """The outermost come first."""
+    if code.co_name == "<lambda>" or not (function := source_of(code)):
+        return []
+    copies, parts = set(_copies_in(function)), _parts_in(function)
+    helpers = {own.name: own for own in ast.walk(function) if isinstance(own, ast.FunctionDef)}
+    every = {own.lineno for own, _ in _outputs(function, copies)}
+    found = []
+    for head, body in _bodies(function):
+        block, lines = ast.Module(body, []), range(body[0].lineno, (body[-1].end_lineno or 0) + 1)
+        # A step is of no interest if the function ends, or its loop does, right after it.
+        followers = {head.lineno} if isinstance(head, ast.For) else every
+        outputs = [
+            own for own in _outputs(block, copies) if reached(code, own[0].lineno) & followers
+        ]
+        values, assigned = [value for _, value in outputs], _assigned_in(block)
+        counters = _assigned_in(head.target) if isinstance(head, ast.For) else set()
+        if _may_change(block):
+            shared = _feeding(values, block, helpers) & copies - assigned - counters
+            found += [Block(lines, name, False) for name in sorted(shared)]
+        labelled = _feeding([*filter(_has_label, values)], block, {}) - counters
+        changed = labelled & (assigned | _updated_in(block))
+        earlier = (name for name in sorted(changed & parts.keys()) if parts[name] < head.lineno)
+        found += [Block(lines, name, True) for name in earlier]
+    return found
+
+
+def _bodies(node: ast.AST) -> Iterator[tuple[ast.stmt, list[ast.stmt]]]:
+    """None is in a `while`, which putting a variable back could make endless."""
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, (ast.For, ast.If)):
+            yield child, child.body
+        if isinstance(child, ast.If) and child.orelse:
+            yield child, child.orelse
+        if isinstance(child, ast.Match):
+            yield from ((child, case.body) for case in child.cases)
+        if not isinstance(child, (ast.While, ast.FunctionDef, ast.ClassDef, ast.expr)):
+            yield from _bodies(child)
+
+
+def _outputs(node: ast.AST, copies: set[str]) -> Iterator[tuple[ast.expr, ast.expr]]:
+    """Where it gives a step, or a whole copy for its caller to label, and what it gives."""
+    for each, value in given_in(node):
+        if is_step(value) or _freezes(value, copies):
+            yield each, value
+    yield from ((own, own.value) for own in within(node) if isinstance(own, ast.YieldFrom))
+
+
+def _freezes(value: ast.expr, copies: set[str]) -> bool:
+    match value:
+        case ast.Subscript(ast.Name(name), ast.Slice(None, None)):
+            return name in copies
+        case ast.Call(ast.Attribute(ast.Name(name), "copy"), []):
+            return name in copies
+        case ast.Call(ast.Name(name) | ast.Attribute(_, name), [*_, last]) if name in _FREEZERS:
+            return getattr(last, "id", None) in copies or _freezes(last, copies)
+    return False
+
+
+def _has_label(step: ast.expr) -> bool:
+    """A pair of other things may be anything, such as a point."""
+    match step:
+        case ast.Tuple([ast.Tuple([label, *_]) | label, _]):
+            return isinstance(label, ast.JoinedStr) or type(getattr(label, "value", 0)) is str
+    return is_step(step)
+
+
+def _assignments(node: ast.AST) -> Iterator[tuple[ast.expr, ast.expr]]:
+    for each in within(node):
+        match each:
+            case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)):
+                yield from zip(targets, values, strict=False)
+            case ast.Assign([target, *_], value) | ast.AnnAssign(target, _, ast.expr() as value):
+                yield target, value
+
+
+def _copies_in(node: ast.AST) -> Iterator[str]:
+    for target, value in _assignments(node):
+        if isinstance(target, ast.Name) and _is_copy(value):
+            yield target.id
+
+
+def _is_copy(value: ast.expr) -> bool:
+    match value:
+        case ast.Call(ast.Name(name) | ast.Attribute(_, name), arguments):
+            return name == "copy" or (name in _COPIERS and bool(arguments))
+        case ast.List([ast.Starred()]) | ast.Dict([None]) | ast.Subscript(_, ast.Slice()):
+            return True
+    return isinstance(value, (ast.ListComp, ast.DictComp, ast.SetComp))
+
+
+def _parts_in(function: Definition) -> dict[str, int]:
+    """The parameters, and the variables that get a part of one, each with its first line."""
+    parts = {own.arg: 0 for own in ast.walk(function.args) if isinstance(own, ast.arg)}
+    for target, value in _assignments(function):
+        whole = value
+        while isinstance(whole, (ast.Attribute, ast.Subscript)):
+            whole = whole.value
+        is_part = whole is not value or isinstance(target, ast.Tuple)
+        if is_part and getattr(whole, "id", None) in parts:
+            parts = dict.fromkeys(_assigned_in(target), target.lineno) | parts
+    return parts
+
+
+def _names(node: ast.AST) -> set[str]:
+    return {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
+
+
+def _assigned_in(node: ast.AST) -> set[str]:
+    """`+=` may change a list in place, and so is no assignment here."""
+    nodes = [node, *within(node)]
+    updated = [each.target for each in nodes if isinstance(each, ast.AugAssign)]
+    names = (each for each in nodes if isinstance(each, ast.Name) and each not in updated)
+    return {each.id for each in names if isinstance(each.ctx, ast.Store)}
+
+
+def _updated_in(node: ast.AST) -> set[str]:
+    targets = (each.target for each in within(node) if isinstance(each, ast.AugAssign))
+    return {each.id for each in targets if isinstance(each, ast.Name)}
+
+
+def _feeding(
+    values: list[ast.expr], block: ast.AST, helpers: dict[str, ast.FunctionDef]
+) -> set[str]:
+    """The variables that they are made from, also through assignments and inner functions."""
+    names = set[str]().union(*map(_names, values))
+    for target, value in reversed([*_assignments(block)]):
+        if _assigned_in(target) & names:
+            names |= _names(value)
+    return names.union(*(_names(helpers[name]) for name in names & helpers.keys()))
+
+
+def _may_change(block: ast.AST) -> bool:
+    givers = [each for each, _ in given_in(block)]
+    for each in within(block):
+        match each:
+            case ast.Subscript(ctx=ast.Store() | ast.Del()) | ast.Attribute(ctx=ast.Store()):
+                return True
+            case ast.AugAssign():
+                return True
+            case ast.Call(ast.Name(name) | ast.Attribute(_, name)) if each not in givers:
+                if name not in _FREEZERS:
+                    return True
+    return False
