@@ -375,7 +375,7 @@ impl Successors {
         mut key: impl FnMut(&[u8]) -> CallbackResult<Vec<u8>>,
     ) -> CallbackResult<bool> {
         let mut again = Self::new(self.state_len(), &self.stop, &Account::unlimited());
-        again.limit_steps(2 * (self.current().len() + self.failing.len()) + (1 << 16));
+        again.limit_to_repeating(self.current().len() + self.failing.len());
         again.begin(false);
         if self.fault.is_none() {
             expand(&mut again)?;
@@ -394,6 +394,12 @@ impl Successors {
     /// Stops with [`Reason::MaxStates`] at a state that has more steps than this.
     pub(crate) fn limit_steps(&mut self, max_steps: usize) {
         self.max_steps = max_steps;
+    }
+
+    /// For asking again about a state that had so many steps. A layer may have been given more
+    /// than it passed on, so the limit only stops a callback that has become endless.
+    pub(crate) fn limit_to_repeating(&mut self, steps: usize) {
+        self.limit_steps(2 * steps + (1 << 16));
     }
 
     /// Has every push call `pause` before it reads the state.

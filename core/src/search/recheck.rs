@@ -53,7 +53,7 @@ impl Recheck {
             || Successors::new(caller.declaration.state_len, stop, &Account::unlimited()).into();
         let again = self.again.get_or_insert_with(new_batch);
         again.truncate(0);
-        again.limit_steps(2 * batch.current().len() + 2 * batch.failing().len() + 64);
+        again.limit_to_repeating(batch.current().len() + batch.failing().len());
         again.begin(false);
         if batch.is_sorted_by_label() {
             again.sort();

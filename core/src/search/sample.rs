@@ -119,7 +119,7 @@ impl Sample {
                 }
             }
             batch.truncate(0);
-            batch.limit_steps(steps + 1);
+            batch.limit_to_repeating(*steps);
             batch.begin(false);
             let is_same = match caller.successors(state, &mut batch) {
                 Err(Fault::Stopped(Reason::MaxStates)) => false,

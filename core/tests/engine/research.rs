@@ -18,9 +18,9 @@ fn order_of_leaves(estimate: impl Fn(u8) -> [f64; 3] + Sync, options: &Options) 
     });
     let model = star.goal(|_| false).tuple_heuristic("tuple", |&n| estimate(n));
     assert_eq!(check(&model, options).unwrap().verdict, Verdict::Exhausted);
-    let mut order = order.lock().clone();
-    // The recheck asks some states twice.
-    order.dedup();
+    let (mut order, mut seen) = (order.lock().clone(), std::collections::HashSet::new());
+    // The recheck asks about some states again.
+    order.retain(|&leaf| seen.insert(leaf));
     order
 }
 
