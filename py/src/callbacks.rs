@@ -12,6 +12,7 @@ use tiebreak::internal::nearest_name;
 use tiebreak::{Arrival, CallbackResult, Declaration, StepKind, Successors, Threads, Worker};
 
 use crate::codec::{Classes, Codec, decode, describe, encode};
+use crate::context::CallersContext;
 use crate::errors::in_callback;
 use crate::set_order::test_set_order;
 use crate::step::{Fail, Step, Taken};
@@ -19,6 +20,7 @@ use crate::view::add_thread;
 
 pub struct PythonModel {
     pub declaration: Declaration,
+    pub context: CallersContext,
     pub codec: Py<Codec>,
     pub initials: Vec<Vec<u8>>,
     pub successors: Py<PyAny>,
@@ -72,7 +74,7 @@ impl tiebreak::Model for PythonModel {
     }
 
     fn enter(&self, work: &mut dyn FnMut()) {
-        Python::attach(|_| work());
+        self.context.attach(|_| work());
     }
 }
 

@@ -4,6 +4,7 @@ mod c_program;
 mod callbacks;
 mod checkpoint;
 mod codec;
+mod context;
 mod errors;
 mod examine;
 mod files_read;

@@ -10,6 +10,7 @@ use tiebreak_c::CModel;
 
 use crate::callbacks::{PythonModel, declare_python_callbacks};
 use crate::codec::Codec;
+use crate::context::CallersContext;
 use crate::errors::to_python;
 use crate::native::{AddressModel, Definition};
 use crate::view::ControlFlow;
@@ -100,6 +101,7 @@ impl Model {
             threads,
             location_numbers,
             declaration,
+            context: CallersContext::capture(py)?,
             codec: codec.unbind(),
             initials,
             successors,

@@ -14,6 +14,7 @@ use super::objects::Objects;
 use super::packer::{Packer, words_of};
 use super::sampling::sampled_layout;
 use super::worker::{Refusal, SpecWorker};
+use crate::context::CallersContext;
 use crate::errors::{INTERRUPTED, UsageError, to_python};
 use crate::model::{Model, declare_property};
 use crate::set_order::OrderMatters;
@@ -23,6 +24,7 @@ struct SpecModel {
     shared: Arc<Shared>,
     layout: Arc<Layout>,
     refusal: Option<Refusal>,
+    context: CallersContext,
 }
 
 fn declare(definition: &Definition) -> Result<Declaration, Error> {
@@ -67,7 +69,7 @@ impl tiebreak::Model for SpecModel {
         // SAFETY: `detach` runs it on this thread, and the engine's work holds no Python reference.
         unsafe impl Send for OnThisThread<'_> {}
         let work = OnThisThread(work);
-        Python::attach(|py| py.detach(move || ({ work }.0)()));
+        self.context.attach(|py| py.detach(move || ({ work }.0)()));
     }
 }
 
@@ -92,7 +94,13 @@ impl Spec {
             INTERRUPTED.take().then_some(Refusal::Interrupted).or(impurity.map(Refusal::Impure));
         declaration.state_len = Some(layout.bytes);
         declaration.structure.slots.clone_from(&layout.slots);
-        let model = Arc::new(SpecModel { declaration, shared, layout, refusal });
+        let model = Arc::new(SpecModel {
+            declaration,
+            shared,
+            layout,
+            refusal,
+            context: CallersContext::capture(py)?,
+        });
         Ok((Model(model.clone()), Self(Arc::downgrade(&model))))
     }
 
