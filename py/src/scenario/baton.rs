@@ -95,6 +95,8 @@ pub struct Status {
     pub current: AtomicU32,
     pub is_over: AtomicBool,
     pub should_stop: AtomicBool,
+    /// Whether even a library is to be stopped at once.
+    pub must_stop: AtomicBool,
     pub frees_promptly: AtomicBool,
 }
 
@@ -289,13 +291,14 @@ impl Run {
     /// Counts a hook, and ends the run if the search is to stop.
     #[inline]
     pub fn beat(&self, state: &mut State) -> PyResult<()> {
-        let Status { hooks, current, should_stop, .. } = &*self.status;
+        let Status { hooks, current, should_stop, must_stop, .. } = &*self.status;
         hooks.store(hooks.load(Relaxed) + 1, Relaxed);
         current.store(state.execution.current, Relaxed);
         // A library that is cut short may leave the process half patched, so it gets a while to return.
         let is_due = should_stop.load(Relaxed) && state.ending.is_none();
         state.overdue_hooks += u32::from(is_due);
-        match is_due && (!state.is_in_library || state.overdue_hooks > MAX_OVERDUE_HOOKS) {
+        let is_overdue = || state.overdue_hooks > MAX_OVERDUE_HOOKS || must_stop.load(Relaxed);
+        match is_due && (!state.is_in_library || is_overdue()) {
             true => Err(state.end(Ending::Abandoned)),
             false => Ok(()),
         }

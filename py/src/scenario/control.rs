@@ -111,6 +111,11 @@ impl Control {
         py.detach(|| !self.0.state.lock().seats.is_empty())
     }
 
+    /// After `stop`, gives a library no more time to return.
+    fn insist(&self) {
+        self.0.status.must_stop.store(true, Relaxed);
+    }
+
     /// Unwinds the other threads, while the one with the baton is stuck in C. Says which that is.
     fn desert(&self, py: Python<'_>, pool: &Pool) -> u32 {
         let mut state = py.detach(|| Sent(self.0.state.lock())).0;

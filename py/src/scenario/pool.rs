@@ -6,15 +6,20 @@
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use pyo3::exceptions::PyRuntimeError;
+use pyo3::ffi;
 use pyo3::prelude::*;
 
 use super::baton::{Gate, Run};
+use crate::redirect::Raw;
 
 /// Python's recursion limit assumes a stack of at least half this.
 const STACK: usize = 16 << 20;
+
+const DESERTED_PATIENCE: Duration = Duration::from_millis(300);
 
 /// Python's number for a thread, and the system's.
 type Identity = (u64, u64);
@@ -38,13 +43,38 @@ impl Worker {
                 stay_on(pinned);
             }
             Python::attach(|py| {
-                body.into_bound(py).call0().map_err(|error| error.write_unraisable(py, None)).ok();
+                call_or_hang(&body.into_bound(py))
+                    .map_err(|error| error.write_unraisable(py, None))
+                    .ok();
             });
             if self.is_deserted.load(Relaxed) {
                 return;
             }
             run.leave(run.state.lock());
         }
+    }
+}
+
+/// Before 3.14, Python ends a thread that wakes while the process exits, with `pthread_exit`. That
+/// would abort the process once it unwound into Rust, so the thread stays asleep instead.
+fn call_or_hang<'py>(function: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    struct Hang;
+    impl Drop for Hang {
+        fn drop(&mut self) {
+            loop {
+                std::thread::park();
+            }
+        }
+    }
+    // SAFETY: it is the same function, declared as one that may unwind. The call gives a new
+    // reference or null.
+    unsafe {
+        let call: unsafe extern "C-unwind" fn(Raw) -> Raw =
+            std::mem::transmute(std::hint::black_box(ffi::PyObject_CallNoArgs as *const ()));
+        let guard = Hang;
+        let answer = call(function.as_ptr());
+        std::mem::forget(guard);
+        Bound::from_owned_ptr_or_err(function.py(), answer)
     }
 }
 
@@ -105,6 +135,12 @@ impl Pool {
             if !worker.is_deserted.load(Relaxed) {
                 worker.gate.open();
                 py.detach(|| handle.join().ok());
+            } else {
+                // It may have waited for a lock that the other threads have now released.
+                let began = Instant::now();
+                while !handle.is_finished() && began.elapsed() < DESERTED_PATIENCE {
+                    py.detach(|| std::thread::sleep(Duration::from_millis(5)));
+                }
             }
         }
     }

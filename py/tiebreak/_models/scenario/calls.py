@@ -60,12 +60,12 @@ class Calls(abc.ABC):
     _threads: Threads
     _is_shown: bool
 
-    def __init__(self, longest_delay: float, heap: Heap) -> None:
+    def __init__(self, function: object, longest_delay: float, heap: Heap) -> None:
         clock = Clock(longest_delay, self._note_sample, self._refuse_here)
         self._clock, self._locks = clock, Locks(clock, lambda: self._control.is_over)
         self.sampled: str | None = None
         """Says what the runs have tried only a sample of, if anything."""
-        self._chance = Chance(self._note_sample)
+        self._chance = Chance(self._note_sample, function)
         self._lifetimes = Lifetimes()
         self._listings = Listings(self._serial, self._note_sample, lambda: self._threads.is_alone())
         self._futures = Futures(self._fail, self._run_job, lambda: self._control.is_over)
@@ -226,6 +226,13 @@ class Calls(abc.ABC):
         )
         raise ConnectionAbortedError
 
+    def _refuse_selector(self, *_: object, **__: object) -> None:
+        self._refuse_here(
+            "waits in a real selector, as an event loop does that was made outside the scenario. "
+            "Make the loop inside, as asyncio.run does"
+        )
+        raise ConnectionAbortedError
+
     def delegate(self, iterable: Any) -> Any:
         is_plain = nature_of(type(iterable)) in _ITERATED_IN_C and not hasattr(iterable, "send")
         self.functions.instrument(visible.delegate)
@@ -262,6 +269,8 @@ class Calls(abc.ABC):
         key = owner or getattr(callee, "__module__", None), name
         if models.is_outside(*key):
             return Effect.NONE, functools.partial(self._refuse, name)
+        if getattr(owner, "__module__", "") == "select" and name in ("poll", "control"):
+            return Effect.NONE, self._refuse_selector
         if key == (getattr(sys.modules.get("asyncio"), "Task", 0), "cancel"):
             return Effect.NONE, models.cancel_task
         model = self._in_c.get(key) or method_model(self._clock, callee, owner)

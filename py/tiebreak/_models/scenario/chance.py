@@ -11,7 +11,7 @@ from typing import Any
 from ..._native import Control
 from .clock import NO_WAIT
 from .models import Model
-from .sites import Origin, calling_frame, origin_of
+from .sites import Origin, calling_frame, mentions, origin_of
 
 DRAWS = (
     "the scenario draws random numbers, and only some were tried: use tb.choose, or the module "
@@ -30,8 +30,9 @@ def _is_for_user() -> bool:
 
 
 class Chance:
-    def __init__(self, note_sample: Callable[[str], None]) -> None:
+    def __init__(self, note_sample: Callable[[str], None], function: object) -> None:
         self._note_sample = note_sample
+        self._computes_with_uuids = mentions(function, "int")
         self.forget_run()
 
     def forget_run(self) -> None:
@@ -61,12 +62,13 @@ class Chance:
         return getattr(_random.Random, name)(generator, *arguments)
 
     def _urandom(self, size: int, /) -> bytes:
-        if size > 0 and _is_for_user():
+        is_uuid = calling_frame().f_globals.get("__name__") == "uuid"
+        if size > 0 and (_is_for_user() or (is_uuid and self._computes_with_uuids)):
             self._note_sample(DRAWS)
             return self._random_bits(8 * size).to_bytes(size, "little")
         # A loop that draws until it likes the number must not look idle.
         Control.touch(bytearray(), True, NO_WAIT, False, "draws a random number")
-        if calling_frame().f_globals.get("__name__") == "uuid":
+        if is_uuid:
             return self._rank(1 << 16).to_bytes(2, "big") + os.urandom(size - 2)
         return os.urandom(size)
 

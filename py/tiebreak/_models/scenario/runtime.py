@@ -18,10 +18,11 @@ from ..states.classes import LOADED_MODULE
 from ..states.objects import differ
 from . import visible, words
 from .calls import Calls
+from .inheritance import Inheritance
 from .natures import held_by, large_array
 from .readings import Reading, is_reading
-from .sites import Origin, origin_of, places
-from .threads import Member, Threads, reads_identifiers
+from .sites import Origin, mentions, origin_of, places
+from .threads import Member, Threads
 
 _POLL_SECONDS = 0.02
 
@@ -35,10 +36,14 @@ class Runtime(Calls):
     """`py/src/scenario` calls its public methods."""
 
     def __init__(self, function: Callable[[], object], longest_delay: float, heap: Heap) -> None:
-        super().__init__(longest_delay, heap)
+        super().__init__(function, longest_delay, heap)
         self._heap = heap
         self._function, self.pool, self._runs = function, Pool(), 0
-        self._loaded, self._reads_ids = _loaded_module(function), reads_identifiers(function)
+        self._loaded, self._reads_ids = (
+            _loaded_module(function),
+            mentions(function, "ident", "get_ident"),
+        )
+        self._inheritance = Inheritance(function)
         self._named: set[str] = set()
         """The functions that a saved trace has switch points in."""
         self.error: BaseException | None = None
@@ -85,7 +90,7 @@ class Runtime(Calls):
         )
         # Ctrl-C may come at any point of this.
         try:
-            self._threads.start_main(self._main)
+            self._threads.start_main(self._inheritance.passed_to(self._main))
             yield from self._wait()
             self._clean_up()
         except BaseException:
@@ -106,9 +111,11 @@ class Runtime(Calls):
             loop.unretrieved()
 
     def _wait(self, *, is_stopping: bool = False) -> Iterator[None]:
-        hooks, since, used = -1, 0.0, 0.0
+        hooks, since, used, began = -1, 0.0, 0.0, time.monotonic()
         while not self._control.wait(_POLL_SECONDS):
             now = time.monotonic()
+            if is_stopping and now - began > BLOCKED_SECONDS:
+                self._control.insist()
             frame = (
                 None
                 if hooks != self._control.hooks
@@ -221,6 +228,14 @@ class Runtime(Calls):
                 UsageError(
                     f"{at} waits for a database's lock in C code, where the thread that holds it "
                     "cannot run. Guard the transactions with a threading.Lock, or use a fake"
+                )
+            )
+        if self._control.current == 0 and self._inheritance.is_about_caller(error):
+            return self.stop(
+                UsageError(
+                    f"{words.source_of(line)} uses a SQLite connection that was opened outside the "
+                    "scenario, which runs on a thread of its own. Open it inside, or with "
+                    "check_same_thread=False"
                 )
             )
         source, text = (Control.quietly(own, line) for own in (words.source_of, words.text_of))

@@ -10,7 +10,9 @@ from typing import NamedTuple
 from ... import _native
 from ..._core.package import PACKAGE_FOLDER, STANDARD_LIBRARY, is_installed
 from ..bytecodes import name_of_file
+from ..late_binding import functions_in
 from ..rewriting import Kind
+from ..states.constants import reads_of_names
 
 _VISIBLE = os.path.join(os.path.dirname(__file__), "visible.py")
 
@@ -75,6 +77,14 @@ def _is_main(frame: FrameType) -> bool:
     """Whether it is in the code of `python -c`, and not in a method that was generated."""
     is_generated = frame.f_code.co_name.startswith("__")
     return frame.f_code.co_filename == "<string>" and not is_generated
+
+
+def mentions(function: object, attribute: str, name: str = "") -> bool:
+    """Whether the user's code that it can come to reads such an attribute, or uses such a name."""
+    uses = (use for each in functions_in(function) for use in reads_of_names(each.__code__))
+    return any(
+        use.argval == name or (use.argval, use.opname) == (attribute, "LOAD_ATTR") for use in uses
+    )
 
 
 class Place(NamedTuple):

@@ -11,8 +11,6 @@ from types import FrameType
 from typing import Any
 
 from ..._native import Control, Pool
-from ..bytecodes import codes_in
-from ..late_binding import functions_in
 from .clock import NO_WAIT, Clock, raise_signal
 from .natures import Signal
 from .starting import as_main, as_started
@@ -48,12 +46,6 @@ class Member:
         ):
             error = error.__context__
         self.last_line = users_line(lines_of(error))
-
-
-def reads_identifiers(function: object) -> bool:
-    """Whether the user's code that it can come to asks for the identifier of a thread."""
-    codes = (code for each in functions_in(function) for code in codes_in(each.__code__))
-    return any(not {"get_ident", "ident"}.isdisjoint(code.co_names) for code in codes)
 
 
 class Threads:
