@@ -62,7 +62,7 @@ def test_the_callers_event_loop_and_connection_are_refused():
         contextlib.closing(asyncio.new_event_loop()) as loop,
         pytest.raises(tb.ModelError, match="event loop does that was made outside"),
     ):
-        check(lambda: loop.run_until_complete(asyncio.sleep(1)))
+        check(lambda: loop.run_until_complete(loop.create_future()))
     with (
         contextlib.closing(sqlite3.connect(":memory:")) as base,
         pytest.raises(tb.ModelError, match="connection that was opened outside"),

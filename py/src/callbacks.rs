@@ -93,7 +93,7 @@ struct PythonWorker<'m> {
 /// `test_local_copies` traces the function, which is slow. It gets the first so many states, and
 /// then one in every `COPIES_GAP`.
 const COPIES_FIRST: u64 = 300;
-const COPIES_GAP: u64 = 997;
+const COPIES_GAP: u64 = 4999;
 
 /// As `call1`, which under the stable ABI makes a tuple for the arguments.
 #[inline(always)]

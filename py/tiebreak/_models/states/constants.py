@@ -25,6 +25,8 @@ from .objects import ATOMS, contents, objects_in, put_back, slot_value, slots, s
 _MOST_ITEMS = 1000
 _LIBRARIES = sys.stdlib_module_names | {"tiebreak", "numpy", "_pytest"}
 """Their code names no object of the model's, and through `sys` it reaches every one."""
+_IS_MADE_AT_RUN_TIME = 1 << 9
+"""`Py_TPFLAGS_HEAPTYPE`. Any other class holds nothing of the user's."""
 
 
 def form_with_constants(
@@ -136,7 +138,8 @@ def referents(
             continue
         seen[id(thing)] = thing
         yield thing
-        if is_opaque(thing) or is_library(thing):
+        is_built_in = type(thing) is type and not thing.__flags__ & _IS_MADE_AT_RUN_TIME
+        if is_built_in or is_opaque(thing) or is_library(thing):
             continue
         if type(thing) is FunctionType:
             cells = dict(zip(thing.__code__.co_freevars, thing.__closure__ or (), strict=True))

@@ -142,7 +142,12 @@ def definition_of(code: CodeType, text: str) -> Found | None:
 
 def source_of(code: CodeType) -> Definition | None:
     """None if its file is missing, has been edited, or leaves a doubt."""
+    return _source_in("".join(linecache.getlines(code.co_filename)), original(code))
+
+
+@functools.lru_cache(maxsize=64)
+def _source_in(text: str, code: CodeType) -> Definition | None:
     with contextlib.suppress(Refusal, SyntaxError, ValueError):
-        if found := definition_of(original(code), "".join(linecache.getlines(code.co_filename))):
+        if found := definition_of(code, text):
             return found.node
     return None
