@@ -64,7 +64,7 @@ def test_anderson_has_the_counts_of_beem(plugin):
 
 
 def test_the_counters_shortest_counterexample(example):
-    result = tb.check(example("counter"), strategy="bfs")
+    result = tb.check(example("counter"), strategy="bfs", workers=1)
     assert (result.property, len(result.trace), result.stats.states) == (
         "no lost update",
         15,
