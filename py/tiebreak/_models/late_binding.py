@@ -81,7 +81,8 @@ def loop_values(callbacks: object) -> list[LoopValue]:
         for frame, loop in running_loops(function):
             known = (target for target, line in loop.assigned.items() if line <= frame.f_lineno)
             loops |= {target.name: loop for target in known if target.key is None}
-        for name in sorted((loops.keys() - _assigned_by(function)) & {*_free_names(function)}):
+        read = loops.keys() & _free_names(function)
+        for name in sorted(read and read - _assigned_by(function)):
             found.append(LoopValue(function, name, value_of(function, name), loops[name]))
     return found
 

@@ -10,7 +10,7 @@ from typing import Any
 from .._core.package import is_library_file
 from .._native import Step
 from .callbacks import Model
-from .states.objects import Snapshot, contents, differ, snapshot, state_of
+from .states.objects import Snapshot, changed_since, snapshot, state_of
 from .states.tracing import tracing
 
 _MOST_STEPS = 1000
@@ -57,13 +57,13 @@ def swapped_steps(model: Model) -> str | None:
 
 def undone_steps(model: Model) -> str | None:
     """For a model whose steps all lead nowhere, says if their object was changed back."""
-    changed: dict[int, object] = {}
+    changed: Snapshot = {}
     seen: Snapshot = {}
 
     def watch(frame: FrameType, *_: object) -> Any:
         if is_library_file(frame.f_code.co_filename):
             return None
-        changed.update((key, own) for key, (own, old) in seen.items() if differ(contents(own), old))
+        changed.update(changed_since(seen))
         for value in list(frame.f_locals.values()):
             seen.update(snapshot(value) | seen)
         return watch

@@ -53,6 +53,14 @@ _ITERATED_IN_C = (
     Nature.ITERATOR,
     Nature.VIEW,
 )
+_THREAD_POOL = (
+    "makes a ThreadPool of multiprocessing, whose threads wait on a pipe, and a search cannot "
+    "repeat that. Use concurrent.futures.ThreadPoolExecutor"
+)
+_REAL_SELECTOR = (
+    "waits in a real selector, as an event loop does that was made outside the scenario. Make the "
+    "loop inside, as asyncio.run does"
+)
 
 
 class Calls(abc.ABC):
@@ -219,18 +227,8 @@ class Calls(abc.ABC):
     def _serial(self, thing: object) -> int:
         return self._control.serial(thing)
 
-    def _refuse_thread_pool(self, *_: object, **__: object) -> None:
-        self._refuse_here(
-            "makes a ThreadPool of multiprocessing, whose threads wait on a pipe, and a search "
-            "cannot repeat that. Use concurrent.futures.ThreadPoolExecutor"
-        )
-        raise ConnectionAbortedError
-
-    def _refuse_selector(self, *_: object, **__: object) -> None:
-        self._refuse_here(
-            "waits in a real selector, as an event loop does that was made outside the scenario. "
-            "Make the loop inside, as asyncio.run does"
-        )
+    def _refuse_call(self, why: str, /, *_: object, **__: object) -> None:
+        self._refuse_here(why)
         raise ConnectionAbortedError
 
     def delegate(self, iterable: Any) -> Any:
@@ -270,7 +268,7 @@ class Calls(abc.ABC):
         if models.is_outside(*key):
             return Effect.NONE, functools.partial(self._refuse, name)
         if getattr(owner, "__module__", "") == "select" and name in ("poll", "control"):
-            return Effect.NONE, self._refuse_selector
+            return Effect.NONE, functools.partial(self._refuse_call, _REAL_SELECTOR)
         if key == (getattr(sys.modules.get("asyncio"), "Task", 0), "cancel"):
             return Effect.NONE, models.cancel_task
         model = self._in_c.get(key) or method_model(self._clock, callee, owner)
@@ -285,7 +283,7 @@ class Calls(abc.ABC):
         if cls.__module__.startswith("asyncio.") and cls.__name__.endswith("EventLoop"):
             return Effect.NONE, self._new_loop
         if (cls.__module__, cls.__name__) == ("multiprocessing.pool", "ThreadPool"):
-            return Effect.NONE, self._refuse_thread_pool
+            return Effect.NONE, functools.partial(self._refuse_call, _THREAD_POOL)
         if (cls.__module__, cls.__name__) == ("numpy", "datetime64"):
             return Effect.NONE, functools.partial(make_datetime64, self._clock, cls)
         if self._is_confined and not stays_in_memory(cls):

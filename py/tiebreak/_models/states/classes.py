@@ -192,13 +192,18 @@ def _namedtuple(cls: type[Any], name: str) -> Form:
     return _record(cls, name, cls._fields, whole, functools.partial(tuple.__new__, cls))
 
 
+def unannotated_containers(cls: Any) -> list[tuple[str, object]]:
+    """The attributes of a dataclass that lack only an annotation to be fields, with their names."""
+    own = (each for each in vars(cls).items() if type(each[1]) in (list, set, dict, deque))
+    return [each for each in own if not (each[0] in cls.__dataclass_fields__ or each[0][:1] == "_")]
+
+
 def _dataclass(cls: type[Any], name: str) -> Form:
     fields = [field.name for field in dataclasses.fields(cls)]
     if any(isinstance(vars(base).get("__new__"), BuiltinFunctionType) for base in cls.__mro__[:-1]):
         raise TypeError(f"it holds more than its fields, so {_OPT_IN}")
-    for key, each in vars(cls).items():
-        is_declared = key in cls.__dataclass_fields__ or key.startswith("_")
-        if type(each) in (list, set, dict, deque) and not (each or is_declared):
+    for key, each in unannotated_containers(cls):
+        if not each:
             raise TypeError(
                 f"its attribute {key} has no annotation, so all states would share one. Make it "
                 "a field with a default_factory, or annotate it as a ClassVar"

@@ -16,7 +16,7 @@ from typing import Any
 
 from ..._native import Codec
 from ..bytecodes import original, place
-from .objects import Snapshot, contents, differ, objects_in, put_back, snapshot, state_of
+from .objects import Snapshot, changed_since, objects_in, put_back, snapshot, state_of
 from .step_blocks import Block, blocks_in
 from .tracing import tracing
 
@@ -76,7 +76,7 @@ class _Undoer:
     def __init__(self, blocks: dict[CodeType, list[Block]]) -> None:
         self._blocks = blocks
         self._saved: dict[FrameType, dict[Block, tuple[object, Snapshot]]] = {}
-        self.changed: dict[int, object] = {}
+        self.changed: Snapshot = {}
         self.first: tuple[Block, str] | None = None
         """The block that was undone first, and its file."""
 
@@ -96,10 +96,10 @@ class _Undoer:
         return self.watch
 
     def _undo(self, block: Block, variables: Any, value: object, saved: Snapshot) -> bool:
-        changed = [own for own in saved.values() if differ(contents(own[0]), own[1])]
-        for thing, before in changed:
-            put_back(thing, before)
-            self.changed[id(thing)] = thing
+        changed = changed_since(saved)
+        for each in changed.values():
+            put_back(*each)
+        self.changed |= changed
         is_assigned = variables.get(block.variable) is not value
         variables[block.variable] = value
         return is_assigned or bool(changed)

@@ -96,6 +96,11 @@ def snapshot(value: object) -> Snapshot:
     return {id(each): (each, contents(each)) for each in objects_in(value)}
 
 
+def changed_since(saved: Snapshot) -> Snapshot:
+    """The entries of the objects that now hold something else."""
+    return {key: own for key, own in saved.items() if differ(contents(own[0]), own[1])}
+
+
 def objects_in(value: object) -> Iterator[Any]:
     """It and each object inside it, once, except for numbers, strings, enums and code."""
     seen, pending = {id(_UNSET)}, [value]
