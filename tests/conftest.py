@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 
 import tiebreak as tb
+from tiebreak._models import decompiler, slips
+from tiebreak._models.states import guarded, step_blocks
 
 ROOT = Path(__file__).resolve().parent.parent
 EXAMPLES = ROOT / "examples"
@@ -73,3 +75,16 @@ def compiler(request, monkeypatch):
         pytest.skip(f"{request.param} is not installed")
     monkeypatch.setenv("TIEBREAK_CLANG", name)
     return name
+
+
+@pytest.fixture(params=["with source", "without source"])
+def with_or_without_source(request, monkeypatch):
+    """Python keeps none for a script that it reads from its standard input."""
+    if request.param == "without source":
+        monkeypatch.setattr(decompiler, "source_of", lambda code: None)
+    caches = step_blocks.blocks_in, guarded.guarded_in, slips._dropped_calls, slips._late_lambdas
+    for each in caches:
+        each.cache_clear()
+    yield
+    for each in caches:
+        each.cache_clear()

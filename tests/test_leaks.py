@@ -10,6 +10,7 @@ import pytest
 
 import tiebreak as tb
 
+pytestmark = pytest.mark.usefixtures("with_or_without_source")
 LEAKING, RIGHT = [], []
 START = {"x": [0, 0], "n": 0}
 

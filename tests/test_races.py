@@ -343,9 +343,16 @@ def test_ctrl_c_during_the_callers_replay_keeps_the_account():
 
 
 @in_processes
-def test_a_race_whose_workers_hang_until_the_deadline_says_so():
-    model = tb.Model(0, lambda n: threading.Event().wait(), goal=lambda n: False)
-    result = tb.check(model, workers=2, max_seconds=1)
+def test_a_race_whose_workers_hang_until_the_deadline_says_so(tmp_path):
+    def hang(n):
+        (tmp_path / "entered").touch()
+        threading.Event().wait()
+
+    # On a busy machine, the time may be over before any worker has started.
+    for seconds in 1, 4, 16:
+        result = tb.check(tb.Model(0, hang, goal=lambda n: False), workers=2, max_seconds=seconds)
+        if (tmp_path / "entered").exists():
+            break
     assert result.reason == "max_seconds"
     assert any("in one callback" in note and "workers=1" in note for note in result.notes)
 

@@ -1,13 +1,17 @@
-"""Slips that only a callback's source shows, each beside right code that looks like it."""
+"""Slips that only a callback's text shows, each beside right code that looks like it."""
 
 import copy
 import dataclasses
+import inspect
 import itertools
+import sys
 
 import pytest
+from conftest import run
 
 import tiebreak as tb
 
+pytestmark = pytest.mark.usefixtures("with_or_without_source")
 LEAKING, RIGHT = [], []
 START = (0, 0, 0)
 
@@ -127,6 +131,79 @@ def assigns_to_the_state(s):
     for i in free(s):
         s = (*s[:i], 1, *s[i + 1 :])
         yield f"set {i}", s
+
+
+def raised(after, i):
+    after[i] = 1
+    return tuple(after)
+
+
+@leaks
+def changed_in_a_comprehension(s):
+    after = list(s)
+    return [(f"set {i}", raised(after, i)) for i in free(s)]
+
+
+@leaks
+def changed_in_a_generator_expression(s):
+    after = list(s)
+    return (
+        (f"set the counter with the number {i} to one, whatever it was before", raised(after, i))
+        for i in range(3)
+        if not s[i]
+    )
+
+
+@leaks
+def copied_before_a_while(s):
+    after, pending = list(s), free(s)
+    while pending:
+        i = pending.pop()
+        after[i] = 1
+        yield f"set {i}", tuple(after)
+
+
+@leaks
+def copied_before_a_match(s):
+    after = list(s)
+    for i in range(3):
+        match s[i]:
+            case 0:
+                after[i] = 1
+                yield f"set {i}", tuple(after)
+
+
+@right(8)
+def copies_in_a_comprehension(s):
+    common = list(s)
+    return [(f"set {i}", raised(common[:], i)) for i in free(s)]
+
+
+@right(3)
+def slides_to_the_edge(s):
+    x, y, z = s
+    while x < 2:
+        x, y = x + 1, y + 1
+        yield "slide", (x, y, z)
+
+
+@right(3)
+def slides_until_it_breaks(s):
+    x, y, z = s
+    while True:
+        x += 1
+        y += 1
+        if x > 2: break  # fmt: skip  # noqa: E701
+        yield "slide", (x, y, z)
+
+
+@right(4)
+def ends_by_another_name(s):
+    after = list(s)
+    is_full = lambda: after[0] == 3  # noqa: E731
+    while not is_full():
+        after[0] += 1
+        yield "pour", tuple(after)
 
 
 @right(3)
@@ -399,3 +476,11 @@ def test_a_callback_that_stops_after_many_calls_gives_no_proof():
     model = tb.Model(0, lambda n: [("up", n + 1)] * (next(calls) < 1000), goal=lambda n: n == 5000)
     with pytest.raises(tb.ModelError, match="at the end of the search"):
         tb.check(model)
+
+
+def test_a_script_on_the_standard_input_is_examined_too():
+    script = inspect.getsource(free) + inspect.getsource(copied_before_the_loop).removeprefix(
+        "@leaks"
+    )
+    script += "import tiebreak as tb; tb.explore(tb.Model((0, 0, 0), copied_before_the_loop))"
+    assert "<stdin>:7 changes after" in run(sys.executable, "-", input=script, status=1).stderr

@@ -4,15 +4,14 @@ import ast
 import dis
 import functools
 import inspect
-import re
 from collections.abc import Iterable, Iterator
 from types import CodeType, FunctionType
 
 from .._native import Fail, Step, UsageError
 from .bytecodes import codes_in, original, place
+from .decompiler import tree_of
 from .late_binding import advice_to_bind, value_of
 from .states.guarded import within
-from .threads.matching import source_of
 
 _STEPS = {"Fail": Fail, "Step": Step}
 
@@ -74,11 +73,14 @@ def _generators_of(function: FunctionType) -> set[str]:
 @functools.lru_cache(maxsize=1024)
 def _dropped_calls(code: CodeType) -> list[tuple[str, int]]:
     """Each statement that only calls a name, such as `f` or `tb.Fail`, with its line."""
-    nodes = ast.walk(source) if (source := source_of(code)) else ()
-    calls = (own.value for own in nodes if isinstance(own, ast.Expr))
-    callees = (own.func for own in calls if isinstance(own, ast.Call))
-    names = ((ast.unparse(own), own.lineno) for own in callees)
-    return [(re.sub(r"^(tb|tiebreak)\.", "", name), line) for name, line in names]
+    found = []
+    for node in ast.walk(tree_of(code)):
+        match node:
+            case ast.Expr(
+                ast.Call(ast.Name(name) | ast.Attribute(ast.Name("tb" | "tiebreak"), name))
+            ):
+                found.append((name, node.lineno))
+    return found
 
 
 @functools.lru_cache(maxsize=1024)
@@ -86,8 +88,8 @@ def _late_lambdas(code: CodeType) -> list[tuple[str, int]]:
     """Each variable of a loop that is read by a lambda which outlives its turn, with the line."""
     inner = [*codes_in(code)][1:]
     has_closure = any(each.co_name == "<lambda>" and each.co_freevars for each in inner)
-    source, found = source_of(code) if has_closure else None, []
-    for targets, kept in _kept_by_loops(source) if source else ():
+    found = []
+    for targets, kept in _kept_by_loops(tree_of(code)) if has_closure else ():
         for function in _lambdas_in(kept):
             parameters = {own.arg for own in ast.walk(function.args) if isinstance(own, ast.arg)}
             free = _names([function.body], ast.Load) - _names([function.body], ast.Store)

@@ -1,4 +1,4 @@
-"""Finds the parts of a function's source that exist to give steps, but may give none."""
+"""Finds the parts of a function that exist to give steps, but may give none."""
 
 import ast
 import functools
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from types import CodeType
 from typing import NamedTuple
 
-from ..threads.matching import source_of
+from ..decompiler import tree_of
 
 _FUNCTIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda
 
@@ -22,7 +22,7 @@ class Guarded(NamedTuple):
 
 @functools.lru_cache(maxsize=1024)
 def guarded_in(code: CodeType) -> Guarded:
-    function = source_of(code)
+    function = tree_of(code)
     if not (isinstance(function, ast.FunctionDef) and _gives_step(function)):
         return Guarded()
     branches = (own for own in within(function) if isinstance(own, ast.If) and _gives_step(own))

@@ -1,7 +1,7 @@
 """Finds a change that leaks from one step into the next through a variable of the function.
 
 Such a function makes `after = list(state)` once, changes it for each step, and yields
-`tuple(after)`. Or it unpacks the state, and assigns to a part for each step. The source shows where
+`tuple(after)`. Or it unpacks the state, and assigns to a part for each step. Its syntax shows where
 that may happen. The function is then run again, with the variable put back after each turn or
 branch there, and there is a leak if that gives a new successor. A loop that means to build on its
 earlier turns, as in pouring 1, 2 or 3 litres, gives none.
@@ -15,7 +15,7 @@ from types import CodeType, FrameType, FunctionType
 from typing import Any
 
 from ..._native import Codec
-from ..bytecodes import original, place
+from ..bytecodes import codes_in, original, place
 from .objects import Snapshot, changed_since, objects_in, put_back, snapshot, state_of
 from .step_blocks import Block, blocks_in
 from .tracing import tracing
@@ -35,8 +35,13 @@ def test_of_local_copies(
 ) -> Callable[[bytes], None] | None:
     """A function that raises if a change leaks between a state's steps. None if none can."""
     codes = (original(each.__code__) for each in functions)
-    blocks = {code: own for code in codes if (own := blocks_in(code))}
+    blocks = {own: found for code in codes if (found := blocks_in(code)) for own in _scopes(code)}
     return functools.partial(_refuse_leak, successors, blocks, codec) if blocks else None
+
+
+def _scopes(code: CodeType) -> list[CodeType]:
+    """It, and those of its comprehensions that run in frames of their own."""
+    return [code, *(own for own in codes_in(code) if own.co_name in ("<listcomp>", "<genexpr>"))]
 
 
 def _refuse_leak(
@@ -76,6 +81,8 @@ class _Undoer:
     def __init__(self, blocks: dict[CodeType, list[Block]]) -> None:
         self._blocks = blocks
         self._saved: dict[FrameType, dict[Block, tuple[object, Snapshot]]] = {}
+        self._offsets: dict[FrameType, int] = {}
+        self._count = 0
         self.changed: Snapshot = {}
         self.first: tuple[Block, str] | None = None
         """The block that was undone first, and its file."""
@@ -86,9 +93,15 @@ class _Undoer:
         if event == "line":
             saved, line = self._saved.setdefault(frame, {}), frame.f_lineno
             variables = frame.f_locals
-            for block in [own for own in reversed(saved) if line not in own.lines]:
-                if self._undo(block, variables, *saved.pop(block)) and not self.first:
-                    self.first = block, frame.f_code.co_filename
+            has_turned = frame.f_lasti <= self._offsets.get(frame, -1)
+            self._offsets[frame] = frame.f_lasti
+            for block in [*reversed(saved)]:
+                is_left = line not in block.lines or (has_turned and block.has_head)
+                if is_left and self._undo(block, variables, *saved.pop(block)):
+                    self.first = self.first or (block, frame.f_code.co_filename)
+                    self._count += 1
+            if self._count > _MOST_STEPS:
+                raise RuntimeError("putting the variable back has made a loop endless")
             for block in blocks:
                 if line in block.lines and block not in saved and block.variable in variables:
                     value = variables[block.variable]

@@ -2,12 +2,15 @@
 
 import ast
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import CodeType
 from typing import NamedTuple
 
-from ..threads.matching import Definition, source_of
-from .flow import reached
+from ..bytecodes import codes_in
+from ..decompiler import tree_of
+from ..decompiler.nesting import span
+from ..threads.matching import Definition
+from .flow import instructions, reached
 from .guarded import given_in, is_step, within
 
 _COPIERS = {"list", "dict", "set", "bytearray", "deque", "Counter", "array"}
@@ -22,47 +25,89 @@ class Block(NamedTuple):
     variable: str
     assigns: bool
     """Whether it assigns to a part of the state, and does not change a copy in place."""
+    has_head: bool
+    """Whether its loop's head is among its lines, so that a turn ends without leaving them."""
 
 
 @functools.lru_cache(maxsize=1024)
 def blocks_in(code: CodeType) -> list[Block]:
     """The outermost come first."""
-    if code.co_name == "<lambda>" or not (function := source_of(code)):
+    if code.co_name == "<lambda>" or not any(map(_may_give_steps, codes_in(code))):
         return []
+    function = tree_of(code)
     copies, parts = set(_copies_in(function)), _parts_in(function)
     helpers = {own.name: own for own in ast.walk(function) if isinstance(own, ast.FunctionDef)}
     every = {own.lineno for own, _ in _outputs(function, copies)}
     found = []
-    for head, body in _bodies(function):
+
+    def ends_by_state(loop: ast.While) -> bool:
+        changed = copies | (parts.keys() & (_assigned_in(loop) | _updated_in(loop)))
+        return bool(_feeding(_exit_tests(loop), loop, helpers) & changed)
+
+    for head, body in _bodies(function, ends_by_state):
         block, lines = ast.Module(body, []), range(body[0].lineno, (body[-1].end_lineno or 0) + 1)
         # A step is of no interest if the function ends, or its loop does, right after it.
-        followers = {head.lineno} if isinstance(head, ast.For) else every
-        outputs = [
-            own for own in _outputs(block, copies) if reached(code, own[0].lineno) & followers
-        ]
-        values, assigned = [value for _, value in outputs], _assigned_in(block)
+        is_loop = isinstance(head, (ast.For, ast.While))
+        has_head = isinstance(head, ast.For) and head.lineno in lines
+        followers = {head.lineno, lines.start} if is_loop else every
+        outputs = _outputs(block, copies)
+        values = [own for at, own in outputs if has_head or reached(code, at.lineno) & followers]
+        assigned = _assigned_in(block)
         counters = _assigned_in(head.target) if isinstance(head, ast.For) else set()
         if _may_change(block):
             shared = _feeding(values, block, helpers) & copies - assigned - counters
-            found += [Block(lines, name, False) for name in sorted(shared)]
+            found += [Block(lines, name, False, has_head) for name in sorted(shared)]
         labelled = _feeding([*filter(_has_label, values)], block, {}) - counters
         changed = labelled & (assigned | _updated_in(block))
         earlier = (name for name in sorted(changed & parts.keys()) if parts[name] < head.lineno)
-        found += [Block(lines, name, True) for name in earlier]
+        found += [Block(lines, name, True, has_head) for name in earlier]
+    for own, step in _comprehensions(function):
+        lines = range(own.lineno, span(own)[1] + 1)
+        shared = _feeding([step], step, helpers) & copies - _assigned_in(own)
+        found += [Block(lines, name, False, True) for name in sorted(shared) if _may_change(own)]
     return found
 
 
-def _bodies(node: ast.AST) -> Iterator[tuple[ast.stmt, list[ast.stmt]]]:
-    """None is in a `while`, which putting a variable back could make endless."""
+def _may_give_steps(code: CodeType) -> bool:
+    """Spares most helpers the making of their tree."""
+    adds = any(
+        each.opname in ("LIST_APPEND", "YIELD_VALUE", "YIELD_FROM")
+        for each, _ in instructions(code)
+    )
+    return adds or "append" in code.co_names
+
+
+def _comprehensions(function: Definition) -> Iterator[tuple[ast.expr, ast.expr]]:
+    """Those that give steps, each with its step. A turn of an inner one would look like theirs."""
+    for own in within(function):
+        if isinstance(own, (ast.ListComp, ast.GeneratorExp)) and is_step(own.elt):
+            inner = (ast.ListComp, ast.SetComp, ast.DictComp)
+            if not any(isinstance(each, inner) for each in within(own)):
+                yield own, own.elt
+
+
+def _exit_tests(loop: ast.While) -> list[ast.expr]:
+    branches = (own for own in within(loop) if isinstance(own, ast.If))
+    leaving = (ast.Break, ast.Return)
+    exits = (own for own in branches if any(isinstance(each, leaving) for each in within(own)))
+    return [loop.test, *(own.test for own in exits)]
+
+
+def _bodies(
+    node: ast.AST, ends_by_state: Callable[[ast.While], bool]
+) -> Iterator[tuple[ast.stmt, list[ast.stmt]]]:
+    """A `while` that its own changes bring to an end means to build on them, and has none."""
     for child in ast.iter_child_nodes(node):
-        if isinstance(child, (ast.For, ast.If)):
+        if isinstance(child, ast.While) and ends_by_state(child):
+            continue
+        if isinstance(child, (ast.For, ast.While, ast.If)) and child.body:
             yield child, child.body
         if isinstance(child, ast.If) and child.orelse:
             yield child, child.orelse
         if isinstance(child, ast.Match):
             yield from ((child, case.body) for case in child.cases)
-        if not isinstance(child, (ast.While, ast.FunctionDef, ast.ClassDef, ast.expr)):
-            yield from _bodies(child)
+        if not isinstance(child, (ast.FunctionDef, ast.ClassDef, ast.expr)):
+            yield from _bodies(child, ends_by_state)
 
 
 def _outputs(node: ast.AST, copies: set[str]) -> Iterator[tuple[ast.expr, ast.expr]]:
