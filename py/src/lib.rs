@@ -58,7 +58,10 @@ mod _native {
             available_memory, check, explore, fitting_options, replay, replay_path, visit,
             write_aldebaran,
         },
-        scenario::{Control, Pool, Site, borrow_identifier, redirect_clocks, scenario_model},
+        scenario::{
+            Control, Pool, Site, borrow_identifier, redirect_clocks, redirect_identifiers,
+            scenario_model,
+        },
         set_order::{HookedSearch, SetHook, repeat_after},
         spec::{Spec, Steps, argument, choose, require},
         step::{Fail, Step},

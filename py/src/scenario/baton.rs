@@ -66,6 +66,8 @@ pub struct Knowledge {
     pub discoveries: u64,
     /// Whether any run has read the clock. Only then are operands searched for times.
     pub reads_clock: bool,
+    /// Likewise for the names that `uuid4` and `tempfile` draw.
+    pub draws_names: bool,
     /// The sites that some run has passed, and how many those are.
     pub covered: Vec<bool>,
     pub new_sites: u64,

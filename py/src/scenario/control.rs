@@ -259,6 +259,15 @@ impl Control {
         })
     }
 
+    /// From now on, the runtime hears of the instructions that may look into a random name.
+    #[staticmethod]
+    fn watch_names() -> PyResult<Option<()>> {
+        controlled(|run| {
+            run.state.lock().knowledge.draws_names = true;
+            Ok(())
+        })
+    }
+
     /// A loop that comes to a new value here is not stale. With no value, it is taken to be new.
     #[staticmethod]
     fn note_value(value: Option<u32>) -> PyResult<Option<()>> {

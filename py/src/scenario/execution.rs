@@ -35,8 +35,8 @@ pub struct Execution {
     /// Whether a thread that has been round its loop waits for the others to get round theirs.
     /// Loops of different lengths would otherwise take very long to line up again.
     pub keeps_in_step: bool,
-    /// The arrays on which C code works without the GIL, and whether accesses to one have raced.
-    pub large_arrays: Vec<u32>,
+    /// The objects on which C code works without the GIL, and whether accesses to one have raced.
+    pub used_without_gil: Vec<u32>,
     pub may_tear: bool,
     /// Whether the policy still wants to hear of races.
     pub is_watched: bool,
@@ -66,7 +66,7 @@ impl Execution {
             turn_ends,
             fair_choices: 0,
             keeps_in_step: false,
-            large_arrays: Vec::new(),
+            used_without_gil: Vec::new(),
             may_tear: false,
         }
     }
@@ -235,7 +235,7 @@ impl Execution {
                 }
                 if !before.knows(earlier) {
                     event.clock.join(earlier);
-                    self.may_tear |= self.large_arrays.contains(&access.object);
+                    self.may_tear |= self.used_without_gil.contains(&access.object);
                     rivals.extend(can_race.then(|| earlier.clone()));
                 }
             });

@@ -44,8 +44,23 @@ fn resumed_accesses(py: Python<'_>, site: &Site, state: &mut Locked) -> PyResult
     }
     // SAFETY: the thread is attached, and the call gives a borrowed reference or null.
     let frame = unsafe { Bound::from_borrowed_ptr_or_err(py, ffi::PyEval_GetFrame().cast()) }?;
-    let caller = frame.getattr(intern!(py, "f_back"))?.as_ptr().addr();
-    Ok(calls.iter().find(|call| call.0 == caller).map(|call| call.1.clone()).unwrap_or_default())
+    let mut caller = frame.getattr(intern!(py, "f_back"))?;
+    loop {
+        if let Some(call) = calls.iter().find(|call| call.0 == caller.as_ptr().addr()) {
+            return Ok(call.1.clone());
+        } else if !(site.is_suspendable && is_generator(&caller)?) {
+            return Ok(Vec::new());
+        }
+        // `yield from` passes the value on with no hook.
+        caller = caller.getattr(intern!(py, "f_back"))?;
+    }
+}
+
+fn is_generator(frame: &Object<'_>) -> PyResult<bool> {
+    const CO_GENERATOR: u32 = 0x20;
+    let py = frame.py();
+    let flags = || frame.getattr(intern!(py, "f_code"))?.getattr(intern!(py, "co_flags"));
+    Ok(!frame.is_none() && flags()?.extract::<u32>()? & CO_GENERATOR != 0)
 }
 
 impl Run {
@@ -167,9 +182,7 @@ impl Run {
         }) {
             self.note_progress(site, first, operation.accesses.first(), state)?;
         }
-        if matches!(site.kind, Kind::Call | Kind::Next | Kind::GetItem)
-            && !operation.accesses.is_empty()
-        {
+        if site.kind.may_call_back() && !operation.accesses.is_empty() {
             let calls = &mut state.seat().calls;
             calls.drain(..calls.len().saturating_sub(MAX_CALLS));
             calls.push((frame_address(), operation.accesses));
@@ -254,11 +267,14 @@ impl Site {
                 let Some(effect) = run.hook(own, stack)? else { return Ok(None) };
                 let has_set = may_loop_over_set(site, effect, stack);
                 let has_time = run.may_use_reading(py, site, effect, stack)?;
-                Ok((has_set || has_time || site.kind == Kind::LoopHead)
-                    .then(|| (run.runtime.bind(py).clone(), effect, has_set, has_time)))
+                let has_name = run.may_look_into_name(site, effect, stack);
+                Ok((has_set || has_time || has_name || site.kind == Kind::LoopHead)
+                    .then(|| (run.runtime.bind(py).clone(), effect, [has_set, has_time, has_name])))
             })?;
             // To choose needs the run. No other thread runs between this and the instruction.
-            let Some((runtime, effect, has_set, has_time)) = uses.flatten() else { return Ok(()) };
+            let Some((runtime, effect, [has_set, has_time, has_name])) = uses.flatten() else {
+                return Ok(());
+            };
             if site.kind == Kind::LoopHead {
                 runtime.call_method0(intern!(py, "pass_idle_turn"))?;
             }
@@ -269,6 +285,10 @@ impl Site {
             if has_set {
                 let given = (site.kind as u8, effect, site.is_starred, &*stack);
                 *stack = runtime.call_method1(intern!(py, "in_order"), given)?.extract()?;
+            }
+            if has_name {
+                let given = (site.kind as u8, site.origin <= Origin::Library, &*stack);
+                *stack = runtime.call_method1(intern!(py, "watch_names"), given)?.extract()?;
             }
             Ok(())
         })

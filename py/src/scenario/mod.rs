@@ -36,7 +36,7 @@ mod turns;
 
 pub use clocks::redirect_clocks;
 pub use control::Control;
-pub use identifiers::borrow_identifier;
+pub use identifiers::{borrow_identifier, redirect_identifiers};
 pub use model::scenario_model;
 pub use pool::Pool;
 pub use site::Site;

@@ -1,15 +1,15 @@
 //! Tells the instructions whose operands could differ in another real run: sets, whose order the
-//! run then chooses, and times that were read from the clock.
+//! run then chooses, times that were read from the clock, and random names.
 
 use pyo3::exceptions::PyBaseException;
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyList, PySlice, PyString, PyTuple};
+use pyo3::types::{PyDict, PyFloat, PyInt, PyList, PySlice, PyString, PyTuple};
 
 use super::baton::Run;
 use super::objects::{Nature, referents};
 use super::reach::{MAX_REACHED, Object, Reach, effect, is_callable_in_c};
-use super::site::{Kind, Site};
+use super::site::{Kind, Origin, Site};
 use crate::hook::is_set;
 
 const DEEPEST: u32 = 8;
@@ -72,6 +72,25 @@ pub fn may_loop_over_set(site: &Site, effect: u8, stack: &[Object<'_>]) -> bool 
 }
 
 impl Run {
+    pub fn may_look_into_name(&self, site: &Site, effect: u8, stack: &[Object<'_>]) -> bool {
+        let is_plain_number = |own: &Object<'_>| {
+            own.is_instance_of::<PyFloat>()
+                || own.is_instance_of::<PyInt>() && own.extract::<i64>().is_ok()
+        };
+        let may = match (site.kind, stack) {
+            (Kind::Compare, [first, _]) => {
+                !is_plain_number(first) && site.name.bind(first.py()) == "order"
+            }
+            // A slice is a `Read` from Python 3.12.
+            (Kind::GetItem, [text, _]) | (Kind::Read, [text, _, _]) => {
+                site.origin == Origin::User && text.is_instance_of::<PyString>()
+            }
+            (Kind::Call, _) => effect != effect::NONE,
+            _ => false,
+        };
+        may && self.state.lock().knowledge.draws_names
+    }
+
     /// Whether C code may be about to use a time's value.
     pub fn may_use_reading<'py>(
         &self,

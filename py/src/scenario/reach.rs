@@ -110,12 +110,14 @@ impl<'a, 'r, 'py> Reach<'a, 'r, 'py> {
             Nature::Atom if is_callable_in_c(object) => return self.method(object),
             Nature::Buffer => (self.buffer(object, writes)?, 0).1,
             Nature::Instance if self.reads_attributes || is_record_in_c(object) => {
-                let number = self.add(object, None, false);
+                let number = self.add(object, None, writes && !object.is_callable());
                 self.alias_dict(object, number);
                 if !self.state.knowledge.class_attributes.is_empty() {
                     self.accesses.push(Access { object: CLASSES, key: None, writes: false });
                 }
-                if self.follows_attributes || is_record_in_c(object) { depth } else { 0 }
+                // All of the program can be reached through a function.
+                let is_followed = self.follows_attributes && !is_function(object);
+                if is_followed || is_record_in_c(object) { depth } else { 0 }
             }
             _ if nature.is_container() => (self.add(object, None, writes), depth).1,
             _ => 0,
@@ -132,7 +134,7 @@ impl<'a, 'r, 'py> Reach<'a, 'r, 'py> {
             match self.nature(&inner)? {
                 // A container's own iterators are not advanced.
                 Nature::Iterator | Nature::Opaque | Nature::File | Nature::Atom
-                    if nature.is_container() => {}
+                    if nature.is_container() || nature == Nature::Instance => {}
                 // `zip` and `map` keep their iterators in a tuple.
                 Nature::Tuple
                     if nature == Nature::Iterator && inner.len().is_ok_and(|len| len <= 16) =>
@@ -152,11 +154,39 @@ impl<'a, 'r, 'py> Reach<'a, 'r, 'py> {
             .runtime
             .bind(self.py)
             .call_method1(intern!(self.py, "large_array"), (object,))?;
-        if !whole.is_none() {
-            let number = self.add(&whole, None, writes);
-            let known = &mut self.state.execution.large_arrays;
-            known.extend((!known.contains(&number)).then_some(number));
+        self.use_without_gil(&whole, writes);
+        Ok(())
+    }
+
+    /// Does nothing for `None`.
+    fn use_without_gil(&mut self, object: &Object<'py>, writes: bool) {
+        if !object.is_none() {
+            let number = self.add(object, None, writes);
+            self.note_without_gil(number);
         }
+    }
+
+    fn note_without_gil(&mut self, number: u32) {
+        let known = &mut self.state.execution.used_without_gil;
+        known.extend((!known.contains(&number)).then_some(number));
+    }
+
+    /// A call that writes the items of a container to a file releases the GIL between them.
+    fn note_streaming(&mut self) -> PyResult<()> {
+        let has_files = self.accesses.iter().any(|own| own.object == FILES);
+        if !has_files || self.state.execution.threads.len() == 1 {
+            return Ok(());
+        }
+        let (mut has_items, mut shared) = (false, Vec::new());
+        for Access { object: number, key, .. } in self.accesses.clone() {
+            if let Some(object) = self.state.objects.get(self.py, number).filter(|_| key.is_none())
+            {
+                let nature = self.nature(&object)?;
+                has_items |= nature.is_container();
+                shared.extend((nature.is_container() || nature == Nature::File).then_some(number));
+            }
+        }
+        shared.into_iter().filter(|_| has_items).for_each(|own| self.note_without_gil(own));
         Ok(())
     }
 
@@ -179,7 +209,12 @@ impl<'a, 'r, 'py> Reach<'a, 'r, 'py> {
     fn file(&mut self, object: &Object<'py>) -> PyResult<()> {
         self.add(object, None, true);
         self.use_files();
-        self.run.runtime.call_method1(self.py, intern!(self.py, "watch_file"), (object,)).map(drop)
+        let runtime = self.run.runtime.bind(self.py);
+        self.use_without_gil(
+            &runtime.call_method1(intern!(self.py, "watch_file"), (object,))?,
+            true,
+        );
+        Ok(())
     }
 
     fn use_files(&mut self) {
@@ -282,7 +317,8 @@ impl<'a, 'r, 'py> Reach<'a, 'r, 'py> {
             && operands.iter().any(is_callable_in_c);
         let is_deep =
             applies_c || matches!(effect, effect::READS | effect::READS_ALL | effect::CHANGES_ALL);
-        (self.reads_attributes, self.follows_attributes) = (is_deep, effect == effect::READS_ALL);
+        self.reads_attributes = is_deep;
+        self.follows_attributes = is_deep && effect != effect::READS;
         for (at, operand) in operands.iter().enumerate() {
             let changes = effect == effect::CHANGES_ALL
                 || effect == effect::USES_FILES && self.nature(operand)? == Nature::Buffer
@@ -291,6 +327,7 @@ impl<'a, 'r, 'py> Reach<'a, 'r, 'py> {
                 effect::STORES if at > 0 => {}
                 _ if is_deep => self.touch(operand, changes, 8)?,
                 effect::ITERATES | effect::COPIES => self.touch(operand, false, 1)?,
+                effect::USES_FILES => self.touch(operand, changes, 1)?,
                 _ => self.touch(operand, changes, 0)?,
             }
         }
@@ -346,7 +383,10 @@ impl<'a, 'r, 'py> Reach<'a, 'r, 'py> {
                 self.touch(subject, false, 0)?
             }
             (Kind::Update, _) => self.call(effect::UPDATES, operands)?,
-            (Kind::Call, _) => self.call(effect, operands)?,
+            (Kind::Call, _) => {
+                self.call(effect, operands)?;
+                self.note_streaming()?
+            }
             _ => {}
         }
         Ok(())
@@ -396,9 +436,13 @@ pub fn is_builtin(value: &Object<'_>) -> bool {
     flags & ffi::Py_TPFLAGS_HEAPTYPE == 0 || flags & ffi::Py_TPFLAGS_IMMUTABLETYPE != 0
 }
 
+fn is_function(value: &Object<'_>) -> bool {
+    value.is_callable()
+        && value.get_type().name().is_ok_and(|own| own == "function" || own == "method")
+}
+
 pub fn is_callable_in_c(value: &Object<'_>) -> bool {
-    let is_python = |name: Bound<'_, PyString>| name == "function" || name == "method";
-    value.is_callable() && !value.get_type().name().is_ok_and(is_python)
+    value.is_callable() && !is_function(value)
 }
 
 /// As a `SimpleNamespace` is, whose `==` and `repr` read its attributes with no hooks.

@@ -6,6 +6,7 @@
 
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use pyo3::Python;
 use tiebreak::internal::{Allowance, Random, RunRequest};
 use tiebreak::{CallbackResult, Error, Reason};
@@ -35,6 +36,10 @@ fn part_in_standard_library(ways: [&Way; 2]) -> bool {
     ways[0][..common_length(ways)].last().is_some_and(|last| last.1 == Origin::Standard)
 }
 
+fn is_whole(run: &Finished) -> bool {
+    run.ending == Ending::Passed && !run.execution.is_fair && run.recorder.way.len() < MAX_WAY
+}
+
 pub enum Verdict {
     Open,
     Fails(Box<Finished>),
@@ -54,6 +59,9 @@ pub struct Search {
     divergences: u32,
     /// The way of the schedule that preempts no thread.
     usual_way: Option<Way>,
+    /// What the user's code did in the very first run. Later runs may have more hooks, but must do
+    /// all of this again.
+    first_way: Option<Way>,
     /// The switch points that it had. A run that must be fair takes turns at each.
     usual_points: Arc<Vec<bool>>,
     /// Where an installed package has behaved differently the second time. That spoils only a
@@ -111,6 +119,7 @@ impl Search {
             gap,
             divergences,
             usual_way,
+            first_way: None,
             usual_points: Arc::default(),
             library_leak,
             length,
@@ -120,6 +129,13 @@ impl Search {
 
     fn restart(&mut self) {
         (self.dpor, self.complete_runs, self.gap) = (Dpor::new(self.tries_all), 0, None);
+    }
+
+    /// For when the same schedule will have other steps from now on.
+    fn start_anew(&mut self) -> Verdict {
+        self.usual_way = None;
+        self.restart();
+        Verdict::Open
     }
 
     /// The complete search gets most of the runs once random ones have had their chance.
@@ -168,6 +184,13 @@ impl Search {
         let again = again?;
         let usual = self.usual_way.take().unwrap_or_else(|| again.recorder.way.clone());
         self.compare(runner, [&usual, &again.recorder.way])?;
+        if is_whole(&again) {
+            let now = HashSet::from_iter(again.recorder.way.iter().map(|own| (own.0, own.2)));
+            let mut first = self.first_way.iter().flatten();
+            if let Some(missing) = first.find(|own| !now.contains(&(own.0, own.2))) {
+                return Self::leak(runner, missing.0);
+            }
+        }
         self.usual_way = Some(again.recorder.way);
         Ok(())
     }
@@ -236,22 +259,22 @@ impl Search {
         };
         let (sites, discoveries) = (runner.knowledge.new_sites, runner.knowledge.discoveries);
         let mut run = runner.run(policy, (Recorder::default(), false), allowance)?;
+        self.first_way.get_or_insert_with(|| {
+            let way = run.recorder.way.iter().filter(|own| own.1 == Origin::User && is_whole(&run));
+            way.copied().collect()
+        });
         let has_failed = !matches!(run.ending, Ending::Passed | Ending::Abandoned);
         if runner.knowledge.discoveries > discoveries {
             // The same schedule would now have other steps, so its code counts as new next time.
             runner.knowledge.covered.clear();
             runner.add_points(run.execution.new_points);
-            self.usual_way = None;
-            self.restart();
-            return Ok(Verdict::Open);
+            return Ok(self.start_anew());
         }
         let is_new = runner.knowledge.new_sites > sites || has_failed;
         let has_discovered =
             is_new && run.ending != Ending::Abandoned && self.repeat(runner, &run, allowance)?;
         if has_discovered {
-            self.usual_way = None;
-            self.restart();
-            return Ok(Verdict::Open);
+            return Ok(self.start_anew());
         } else if has_failed && (self.is_checked)(&run.ending) {
             self.repeat_usual(runner, allowance)?;
             return Ok(Verdict::Fails(run.into()));
@@ -274,7 +297,7 @@ impl Search {
         } else if execution.is_cut || run.ending == Ending::Abandoned {
             self.note_gap(Reason::ProgramLimit, "some runs were very long, or had a loop that waits and keeps changing something, so not all of their schedules were tried");
         } else if execution.may_tear {
-            self.note_gap(Reason::ProgramLimit, "threads use a large array with no lock, and numpy's work on it may overlap, which was not tried");
+            self.note_gap(Reason::ProgramLimit, "threads share a large array, a database connection, a file or what is being written to one with no lock. C code releases the GIL for those, so its work may overlap, which was not tried");
         } else if execution.is_bounded {
             self.note_gap(Reason::MaxPreemptions, "");
         }
@@ -298,6 +321,9 @@ impl Search {
         allowance: &mut Allowance,
     ) -> CallbackResult<Verdict> {
         self.repeat_usual(runner, allowance)?;
+        if runner.instrument_discovered()? {
+            return Ok(self.start_anew());
+        }
         let sampled: Option<String> =
             in_callback(|py| runner.runtime.getattr(py, "sampled")?.extract(py))?;
         if let Some(what) = sampled {

@@ -46,6 +46,17 @@ pub enum Kind {
     Match,
 }
 
+impl Kind {
+    /// Whether C code may go on with its operands after it has called Python code, such as `__eq__`.
+    pub fn may_call_back(self) -> bool {
+        use Kind::*;
+        matches!(
+            self,
+            Call | Next | GetItem | SetItem | Read | Compare | Contains | Update | Unpack
+        )
+    }
+}
+
 pub const KINDS: [Kind; 24] = {
     use Kind::*;
     [

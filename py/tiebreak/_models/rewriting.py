@@ -32,6 +32,7 @@ _SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENER
 _HOOKS: dict[str, tuple[Kind, int]] = {
     "LOAD_ATTR": (Kind.GET_ATTRIBUTE, 1),
     "LOAD_METHOD": (Kind.GET_ATTRIBUTE, 1),
+    "LOAD_SUPER_ATTR": (Kind.GET_ATTRIBUTE, 1),
     "STORE_ATTR": (Kind.SET_ATTRIBUTE, 2),
     "DELETE_ATTR": (Kind.SET_ATTRIBUTE, 1),
     "LOAD_GLOBAL": (Kind.GET_GLOBAL, 0),
@@ -203,6 +204,8 @@ class Rewriter:
             self._add("LOAD_CLOSURE" if _VERSION < (3, 13) else "LOAD_FAST", argument)
             self._hook(kind, count + 1, _name_in(argument))
             self._add("POP_TOP")
+        elif kind is Kind.COMPARE:
+            self._hook(kind, count, "" if argument.name.startswith(("EQ", "NE")) else "order")
         elif kind is not None:
             self._hook(
                 kind,

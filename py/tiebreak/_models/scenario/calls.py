@@ -8,7 +8,6 @@ import functools
 import gc
 import importlib
 import inspect
-import io
 import os
 import signal
 import sys
@@ -26,9 +25,11 @@ from ..heap import Heap
 from ..set_order.hashes import varies_with_process
 from ..threads.vocabulary import choose
 from . import models, visible, words
+from .addresses import Address, Addresses
 from .chance import DRAWS, Chance, is_numpys_generator
 from .clock import Clock
 from .effects import Effect, effect_of_class, effect_of_function, owner_and_name, stays_in_memory
+from .findings import Finding
 from .functions import Functions
 from .futures import Futures
 from .instrument import original_of
@@ -36,23 +37,16 @@ from .lifetimes import Lifetimes, collect, has_finalizer
 from .listings import Listings
 from .locks import Guard, Locks
 from .models import Model
-from .natures import LOCKS, Nature, nature_of
+from .names import Names
+from .natures import LOCKS, Nature, nature_of, unsafe_to_share
 from .reading_operands import with_plain_times
 from .set_operands import SetOperands
 from .set_order import SetOrder
 from .signals import Signals
-from .sites import Origin, calling_frame, is_called_from, origin_of
+from .sites import Origin, calling_frame, is_called_from, mentions, origin_of
 from .threads import Threads
 from .time_functions import make_datetime64, method_model, read_for_c, time_models
 
-_ITERATED_IN_C = (
-    Nature.LIST,
-    Nature.DICT,
-    Nature.SET,
-    Nature.CONTAINER,
-    Nature.ITERATOR,
-    Nature.VIEW,
-)
 _THREAD_POOL = (
     "makes a ThreadPool of multiprocessing, whose threads wait on a pipe, and a search cannot "
     "repeat that. Use concurrent.futures.ThreadPoolExecutor"
@@ -73,7 +67,10 @@ class Calls(abc.ABC):
         self._clock, self._locks = clock, Locks(clock, lambda: self._control.is_over)
         self.sampled: str | None = None
         """Says what the runs have tried only a sample of, if anything."""
-        self._chance = Chance(self._note_sample, function)
+        self._names = Names(self._note_use)
+        self._chance = Chance(self._note_sample, function, self._names)
+        self._uses_identifiers = Finding(mentions(function, "ident", "get_ident"))
+        self._addresses = Addresses(self._serial, self._note_use, self._uses_identifiers.note)
         self._lifetimes = Lifetimes()
         self._listings = Listings(self._serial, self._note_sample, lambda: self._threads.is_alone())
         self._futures = Futures(self._fail, self._run_job, lambda: self._control.is_over)
@@ -92,12 +89,17 @@ class Calls(abc.ABC):
         self._lifetimes.forget_run()
         self._signals.handlers.clear()
         self._chance.forget_run()
+        self._names.forget_run()
+        self._addresses.forget_run()
         self._futures.forget_run()
         self._listings.forget_run()
         self._set_order = SetOrder(self._serial, self._note_large_set)
 
     def _note_sample(self, what: str) -> None:
         self.sampled = self.sampled or what
+
+    def _note_use(self, what: str) -> None:
+        self._note_sample(f"{words.here()} {what}, which the search cannot vary")
 
     def _note_large_set(self) -> None:
         at = words.here()
@@ -134,26 +136,6 @@ class Calls(abc.ABC):
             self._fail(error)
 
     def _models_in_c(self) -> dict[tuple[object, str], Model]:
-        terminals = sys.stdout, sys.stderr
-
-        def write(
-            *values: object, sep: Any = None, end: Any = None, file: Any = None, flush: bool = False
-        ) -> None:
-            file = visible.standard_output() if file is None else file
-            if file is None:
-                return None
-            is_seen = any(file is own for own in terminals) and not hasattr(file, "getvalue")
-            file = io.StringIO() if is_seen and not self._is_shown else file
-            texts = " " if sep is None else sep, "\n" if end is None else end
-            if is_seen:
-                return print(*values, sep=sep, end=end, file=file, flush=flush)
-            visible.call(visible.write, file, values, *texts)
-            if flush:
-                visible.call(file.flush)
-
-        def run_in(context: contextvars.Context, /, *arguments: Any, **keywords: Any) -> Any:
-            return context.run(visible.call, *arguments, **keywords)
-
         def pop(members: set[Any], /) -> Any:
             # This is the write that other threads see. None of them runs before the rest.
             visible.call(set.update, members)
@@ -167,20 +149,20 @@ class Calls(abc.ABC):
         def hash_of(thing: object, /) -> int:
             caller = calling_frame().f_code
             is_used = caller.co_name != "__hash__" and origin_of(caller.co_filename) is Origin.USER
-            if is_used and varies_with_process(thing):
+            if is_used and (varies_with_process(thing) or isinstance(thing, Address)):
                 at = words.here()
                 self._note_sample(f"the hash at {at} differs from one process to the next")
             return hash(thing)
 
         start = lambda *arguments: self._threads.start_function(*arguments)  # noqa: E731
         return self._chance.models() | {
-            ("builtins", "print"): write,
+            ("builtins", "print"): models.printing(lambda: self._is_shown),
             ("builtins", "hash"): hash_of,
-            ("builtins", "id"): functools.partial(models.address_of, self._serial),
+            ("builtins", "id"): self._addresses.address,
             ("builtins", "__import__"): models.quiet(__import__),
             ("gc", "collect"): collect,
             ("gc", "freeze"): lambda: None,
-            (contextvars.Context, "run"): run_in,
+            (contextvars.Context, "run"): models.run_in,
             ("_thread", "start_new_thread"): start,
             ("_warnings", "warn"): models.warn,
             # `warn` would wait for this lock of Python 3.14 in C.
@@ -205,7 +187,7 @@ class Calls(abc.ABC):
             thread.is_alive: lambda own: self._threads.is_alive(own),
             threading.enumerate: lambda: self._threads.enumerate(),
             threading.active_count: lambda: len(self._threads.enumerate()),
-            vars(tempfile)["_get_candidate_names"]: self._chance.temporary_names,
+            vars(tempfile)["_get_candidate_names"]: self._names.for_files,
             signal.signal: self._signals.install,
             signal.getsignal: self._signals.get,
             vars(dataclasses)["_process_class"]: models.quiet(self._process_dataclass),
@@ -232,7 +214,9 @@ class Calls(abc.ABC):
         raise ConnectionAbortedError
 
     def delegate(self, iterable: Any) -> Any:
-        is_plain = nature_of(type(iterable)) in _ITERATED_IN_C and not hasattr(iterable, "send")
+        is_plain = nature_of(type(iterable)) is not Nature.INSTANCE and not hasattr(
+            iterable, "send"
+        )
         self.functions.instrument(visible.delegate)
         return visible.delegate(iterable) if is_plain else iterable
 
@@ -318,8 +302,9 @@ class Calls(abc.ABC):
         is_manager = isinstance(manager, contextlib.AbstractContextManager)
         return models.WatchedContext(manager, self._lifetimes.note_exit) if is_manager else manager
 
-    def watch_file(self, file: object) -> None:
+    def watch_file(self, file: object) -> object:
         self._lifetimes.watch_file(file)
+        return unsafe_to_share(file)
 
     with_plain_times = staticmethod(with_plain_times)
 
@@ -329,6 +314,9 @@ class Calls(abc.ABC):
     def note_file_time(self, status: object) -> None:
         if type(status) is os.stat_result and not is_called_from({"shutil"}):
             self._clock.note_file_time(status.st_mtime)
+
+    def watch_names(self, kind: int, is_users: bool, operands: list[Any]) -> list[Any]:
+        return Control.quietly(self._names.watch, kind, is_users, operands)
 
     def pass_idle_turn(self) -> None:
         self._clock.pass_idle_turn()

@@ -4,20 +4,19 @@ import _random
 import functools
 import os
 import random
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from ..._native import Control
 from .clock import NO_WAIT
 from .models import Model
+from .names import Names
 from .sites import Origin, calling_frame, mentions, origin_of
 
 DRAWS = (
     "the scenario draws random numbers, and only some were tried: use tb.choose, or the module "
     "random with a seed that the scenario sets"
 )
-_LETTERS = "0123456789abcdefghijklmnopqrstuvwxyz"
 
 
 def is_numpys_generator(callee: object) -> bool:
@@ -30,8 +29,8 @@ def _is_for_user() -> bool:
 
 
 class Chance:
-    def __init__(self, note_sample: Callable[[str], None], function: object) -> None:
-        self._note_sample = note_sample
+    def __init__(self, note_sample: Callable[[str], None], function: object, names: Names) -> None:
+        self._note_sample, self._names = note_sample, names
         self._computes_with_uuids = mentions(function, "int")
         self.forget_run()
 
@@ -39,9 +38,6 @@ class Chance:
         self._seeded: set[int] = set()
         """The addresses of the generators that this run has given a seed."""
         self._entropy: Any = None
-        self._names = defaultdict[int, int](int)
-        """How many each thread has drawn."""
-        self._direction = 0
 
     def models(self) -> dict[tuple[object, str], Model]:
         names = "random", "getrandbits", "seed"
@@ -68,28 +64,7 @@ class Chance:
             return self._random_bits(8 * size).to_bytes(size, "little")
         # A loop that draws until it likes the number must not look idle.
         Control.touch(bytearray(), True, NO_WAIT, False, "draws a random number")
-        if is_uuid:
-            return self._rank(1 << 16).to_bytes(2, "big") + os.urandom(size - 2)
-        return os.urandom(size)
-
-    def temporary_names(self) -> Iterator[str]:
-        """Stands for those of `tempfile`."""
-        while True:
-            first, second = divmod(self._rank(len(_LETTERS) ** 2), len(_LETTERS))
-            yield _LETTERS[first] + _LETTERS[second] + os.urandom(3).hex()
-
-    def _rank(self, count: int) -> int:
-        """Starts a random name, so that a run's names sort in the same way when it is repeated.
-
-        They rise or else fall in the order of their threads, and then of their drawing.
-        """
-        thread, _ = Control.known_events(False) or (0, [])
-        offset = thread * count // 32 + self._names[thread]
-        self._names[thread] += 1
-        if offset and not self._direction:
-            notes = "draws names that rise", "draws names that fall"
-            self._direction = -1 if Control.choose(2, notes.__getitem__) else 1
-        return (count // 2 + self._direction * offset) % count
+        return self._names.for_uuid(size) if is_uuid else os.urandom(size)
 
     def _random_bits(self, count: int) -> int:
         """Stands for the system's, so that a schedule can be repeated."""

@@ -1,6 +1,7 @@
 """What a function that has no hooks does with its arguments."""
 
 import enum
+import re
 import sys
 import weakref
 from types import BuiltinFunctionType, FunctionType
@@ -37,9 +38,9 @@ _BUILT_IN = {
 _BY_MODULE = {
     **_all("_thread _weakref sys time gc _abc _typing", Effect.NONE),
     **_all("_asyncio _contextvars", Effect.LOOKS),
-    **_all("math cmath _json _struct _hashlib binascii zlib _warnings", Effect.READS),
+    **_all("math cmath _struct _hashlib binascii zlib _warnings", Effect.READS),
     **_all("itertools _functools collections", Effect.COPIES),
-    **_all("_pickle marshal", Effect.READS_ALL),
+    **_all("_json _pickle marshal", Effect.READS_ALL),
     **_all("_heapq _bisect _collections", Effect.UPDATES),
     **_all("posix nt io _io _sqlite3 fcntl", Effect.USES_FILES),
 }
@@ -59,6 +60,12 @@ _OF_CONTAINERS = {
     **_all("append appendleft add insert setdefault __setitem__", Effect.STORES),
 }
 _LOOPS_OVER_FIRST = {"chain", "combinations", "cycle", "deque", "islice", "permutations"}
+_SETTINGS = re.compile(
+    r"_socket\.[gs]etdefaulttimeout|_locale\..*|_csv\.(field_size_limit|.*_dialects?)|time\.tzset"
+    r"|gc\.(enable|disable|isenabled|[gs]et_threshold)"
+    r"|sys\.[gs]et(recursionlimit|switchinterval|_int_max_str_digits)"
+)
+"""These read or change what the whole process shares, as the functions of files do."""
 _PURE = {"getpid", "fspath", "urandom", "cpu_count", "sched_getaffinity", "_path_normpath"}
 _REACH_OUTSIDE = {"posix", "nt", "io", "sqlite3", "dbm", "gdbm", "mmap", "fcntl", "ctypes"}
 _REACH_OUTSIDE |= {"socket", "ssl", "multiprocessing", "posixshmem", "syslog", "termios", "tkinter"}
@@ -115,6 +122,8 @@ def effect_of_function(callee: Any) -> Effect:
         module = getattr(callee, "__module__", None)
         if module == "builtins":
             return _BUILT_IN.get(name, Effect.READS)
+        if _SETTINGS.fullmatch(f"{module}.{name}"):
+            return Effect.USES_FILES
         if name == "pack_into":
             return Effect.CHANGES_ALL
         return Effect.NONE if name in _PURE else _BY_MODULE.get(str(module), Effect.CHANGES_ALL)
@@ -124,7 +133,7 @@ def effect_of_function(callee: Any) -> Effect:
     if nature in (Nature.LIST, Nature.DICT, Nature.SET, Nature.CONTAINER):
         return _OF_CONTAINERS.get(name, Effect.UPDATES)
     if nature in (Nature.ATOM, Nature.TUPLE, Nature.VIEW):
-        return Effect.READS
+        return Effect.READS_ALL if name in ("format", "format_map") else Effect.READS
     if nature in (Nature.INSTANCE, Nature.CLASS) or owner.__module__ in (
         "_asyncio",
         "_contextvars",

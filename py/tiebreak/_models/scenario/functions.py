@@ -10,7 +10,7 @@ from types import CodeType, FrameType, FunctionType
 from ..._native import UsageError
 from ..heap import Heap
 from .instrument import instrumented, original_of
-from .sites import function_text, origin_of
+from .sites import function_text, origin_of_code
 
 _MAX_DISCOVERIES = 8
 
@@ -30,7 +30,7 @@ class Functions:
         self._excused: set[str] = set()
 
     def lacks_hooks(self, code: CodeType) -> bool:
-        is_exempt = origin_of(code.co_filename) is None or code in self._modelled
+        is_exempt = origin_of_code(code) is None or code in self._modelled
         return original_of(code) is None and not is_exempt
 
     def instrument(self, function: object) -> None:

@@ -63,11 +63,21 @@ class Futures:
     def unretrieved(self) -> list[BaseException]:
         """The exceptions that were raised, and went nowhere but into a future that nobody asked.
 
-        A caller that times out or cancels has asked, but that does not excuse an assertion.
+        A caller that times out or cancels has asked, and so has one that stopped at the first of
+        several failures alike. Neither excuses an assertion.
         """
+        known = {_origin(*self._failed[own]) for own in self._answered & self._failed.keys()}
         return [
             error
             for future, (error, traceback) in self._failed.items()
             if traceback and error.__traceback__ is traceback and future not in self._answered
-            if isinstance(error, AssertionError) or future not in self._asked
+            if isinstance(error, AssertionError)
+            or not (future in self._asked or _origin(error, traceback) in known)
         ]
+
+
+def _origin(error: BaseException, traceback: TracebackType | None) -> object:
+    """Its class, and the place that raised it."""
+    while traceback and traceback.tb_next:
+        traceback = traceback.tb_next
+    return type(error), traceback and (traceback.tb_frame.f_code, traceback.tb_lineno)

@@ -1,7 +1,9 @@
 """What a scenario calls in place of functions that wait, read the clock or leave the process."""
 
 import _socket
+import contextvars
 import functools
+import io
 import os
 import stat
 import sys
@@ -12,6 +14,7 @@ from typing import Any
 
 from ..._native import Control
 from . import visible
+from .clock import NO_WAIT
 from .instrument import instrumented
 from .set_order import Serial, sort_key
 from .words import brief
@@ -35,33 +38,6 @@ _OUTSIDE = {
 }
 
 
-class Address(int):
-    """What `id` gives. Addresses differ between runs, so these are ordered by age."""
-
-    serial: int
-
-    def __lt__(self, other: Any) -> bool:
-        return self.serial < other.serial if type(other) is Address else int(self) < other
-
-    def __gt__(self, other: Any) -> bool:
-        return self.serial > other.serial if type(other) is Address else int(self) > other
-
-    def __le__(self, other: Any) -> bool:
-        return not self > other
-
-    def __ge__(self, other: Any) -> bool:
-        return not self < other
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return int, (int(self),)
-
-
-def address_of(serial: Serial, thing: object, /) -> int:
-    address = Address(id(thing))
-    address.serial = serial(thing)
-    return address
-
-
 def choose(serial: Serial, options: Any) -> Any:
     is_set = isinstance(options, (set, frozenset))
     listed = (
@@ -72,6 +48,42 @@ def choose(serial: Serial, options: Any) -> Any:
     if not 0 < len(listed) <= MAX_OPTIONS:
         raise ValueError(f"tb.choose takes from 1 to {MAX_OPTIONS} options")
     return listed[Control.choose(len(listed), lambda at: f"chooses {brief(listed[at])}") or 0]
+
+
+def printing(is_shown: Callable[[], bool]) -> Model:
+    """Stands for `print`, which writes to the terminal only in a run that is shown."""
+    terminals = sys.stdout, sys.stderr
+
+    def write(
+        *values: object, sep: Any = None, end: Any = None, file: Any = None, flush: bool = False
+    ) -> None:
+        file = visible.standard_output() if file is None else file
+        if file is None:
+            return None
+        if any(file is own for own in terminals) and not hasattr(file, "getvalue"):
+            file = file if is_shown() else io.StringIO()
+            return print(*values, sep=sep, end=end, file=file, flush=flush)
+        texts = " " if sep is None else sep, "\n" if end is None else end
+        visible.call(visible.write, file, values, *texts)
+        if flush:
+            visible.call(file.flush)
+
+    return write
+
+
+def run_in(context: contextvars.Context, /, *arguments: Any, **keywords: Any) -> Any:
+    """Only one thread can be in a context. An event loop runs its own from one thread."""
+    if sys._getframe(1).f_globals.get("__package__") == "asyncio":
+        return context.run(visible.call, *arguments, **keywords)
+
+    def work() -> Any:
+        try:
+            return visible.call(*arguments, **keywords)
+        finally:
+            Control.touch(context, True, NO_WAIT, False, "leaves the context")
+
+    Control.touch(context, True, NO_WAIT, False, "enters the context")
+    return context.run(work)
 
 
 def cancel_task(task: Any, /, msg: object = None) -> bool:

@@ -1,10 +1,12 @@
 """What it means to touch an object of each type, and what one holds."""
 
 import _thread
+import contextlib
 import datetime
 import decimal
 import enum
 import functools
+import io
 import operator
 import queue
 import re
@@ -113,6 +115,18 @@ def large_array(buffer: Any) -> object:
     while isinstance(buffer, array) and isinstance(buffer.base, array):
         buffer = buffer.base
     return buffer if isinstance(buffer, array) and buffer.size > _MOST_UNDER_THE_GIL else None
+
+
+def unsafe_to_share(file: Any) -> object:
+    """What two threads would disturb if they used it at once, as its C code releases the GIL."""
+    cls: Any = type(file)
+    kind = base_in_c(cls)
+    if kind.__module__ == "sqlite3":
+        return file.connection if kind.__name__ == "Cursor" else file
+    with contextlib.suppress(ValueError):  # It is closed.
+        if kind is io.TextIOWrapper and file is not sys.stdout and file is not sys.stderr:
+            return file if io.TextIOWrapper.readable(file) else None
+    return None
 
 
 class Signal:

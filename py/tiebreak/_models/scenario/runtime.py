@@ -21,7 +21,7 @@ from .calls import Calls
 from .inheritance import Inheritance
 from .natures import held_by, large_array
 from .readings import Reading, is_reading
-from .sites import Origin, mentions, origin_of, places
+from .sites import Origin, origin_of, places
 from .threads import Member, Threads
 
 _POLL_SECONDS = 0.02
@@ -39,10 +39,7 @@ class Runtime(Calls):
         super().__init__(function, longest_delay, heap)
         self._heap = heap
         self._function, self.pool, self._runs = function, Pool(), 0
-        self._loaded, self._reads_ids = (
-            _loaded_module(function),
-            mentions(function, "ident", "get_ident"),
-        )
+        self._loaded = _loaded_module(function)
         self._inheritance = Inheritance(function)
         self._named: set[str] = set()
         """The functions that a saved trace has switch points in."""
@@ -71,7 +68,14 @@ class Runtime(Calls):
     def run(self, control: Control, is_profiled: bool, is_shown: bool) -> Iterator[None]:
         """Yields now and then while the run is under way. Closing it ends the run."""
         self._control, self._is_profiled, self._is_shown = control, is_profiled, is_shown
-        self._threads = Threads(control, self.pool, self._clock, self._body, self._reads_ids)
+        self._threads = Threads(
+            control,
+            self.pool,
+            self._clock,
+            self._body,
+            self._addresses,
+            bool(self._uses_identifiers),
+        )
         self._threads.is_shown, self._tracer = is_shown, sys.gettrace() if is_shown else None
         self._forget_run()
         self._refusal: BaseException | None = None
@@ -127,7 +131,8 @@ class Runtime(Calls):
             if now - since > (BUSY_SECONDS if is_busy else BLOCKED_SECONDS) and self._stuck is None:
                 self._refusal = UsageError(
                     f"{_place(frame)} has been in C code for {now - since:.0f} s, where no other "
-                    "thread can run. Replace what it waits for with a fake"
+                    "thread can run. Replace what it waits for with a fake, or if that is a file "
+                    "which another thread is using, guard it with a threading.Lock"
                 )
                 self._stuck = self._control.desert(self.pool)
             yield
@@ -274,7 +279,9 @@ class Runtime(Calls):
         self.stop(UsageError(f"{_place(sys._getframe())} {why}"))
 
     def instrument_discovered(self) -> bool:
-        return self.functions.instrument_discovered()
+        """Says whether later runs will see more, or choose more, than the earlier ones."""
+        findings = self._uses_identifiers, self._names.are_ordered
+        return any([self.functions.instrument_discovered(), *(own.adopt() for own in findings)])
 
     def got_hooks_late(self, *sites: int) -> bool:
         return self.functions.got_hooks_late(*(places[own].text.partition("+")[0] for own in sites))

@@ -17,6 +17,7 @@ from ..._native import Control, UsageError
 from ..base import BaseModel
 from ..heap import Heap
 
+_GET_IDENT = _thread.get_ident
 _one_at_a_time = _thread.RLock()
 """A search changes the code of functions, which all threads share."""
 
@@ -91,6 +92,8 @@ class Scenario(BaseModel):
             clocks = clock_functions()
             undo.callback(_native.redirect_clocks, clocks, False)
             _native.redirect_clocks(clocks, True)
+            undo.callback(_native.redirect_identifiers, _GET_IDENT, False)
+            _native.redirect_identifiers(_GET_IDENT, True)
             yield _native.scenario_model(self.name, runtime)
             self._error = runtime.error
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from ..._native import Control
 from ..set_order.hashes import NUMBERS, hashed_parts, hashes_by_address, varies_with_process
+from .addresses import Address
 
 Serial = Callable[[object], int]
 """Gives an object's age in the run."""
@@ -31,10 +32,12 @@ def has_total_order(member: object) -> bool:
 
 def sort_key(serial: Serial, member: Any) -> Any:
     """Sorts members in the same way in every process."""
-    own = member() if type(member) is weakref.ref else member
+    own: Any = member() if type(member) is weakref.ref else member
     if (parts := hashed_parts(own)) is not None:
         keys = (sort_key(serial, each) for each in parts)
         return 0, tuple(sorted(keys) if isinstance(own, frozenset) else keys), ""
+    if issubclass(type(own), Address):
+        return own.serial, (), ""
     if hashes_by_address(own):
         return serial(own), (), ""
     if isinstance(own, enum.Enum):
@@ -59,7 +62,8 @@ class SetOrder:
     def sorted(self, members: Any, with_strings: bool = True) -> list[Any] | None:
         """`None` if their own order is the same in every process."""
         varies = varies_with_process if with_strings else hashes_by_address
-        is_needed = len(members) > 1 and Control.quietly(any, map(varies, members))
+        differing = (varies(own) or issubclass(type(own), Address) for own in members)
+        is_needed = len(members) > 1 and Control.quietly(any, differing)
         return Control.quietly(sorted, members, key=self._key) if is_needed else None
 
     def leave_to_chance(self, members: Any) -> None:

@@ -3,6 +3,7 @@
 import enum
 import functools
 import os
+import reprlib
 import sys
 from types import CodeType, FrameType
 from typing import NamedTuple
@@ -20,6 +21,8 @@ _UNHOOKED = {"importlib", "zipimport", "re", "sre_compile", "sre_parse", "typing
 _UNHOOKED |= {"inspect", "traceback", "linecache"}
 _UNHOOKED |= {"encodings", "codecs", "bdb", "pdb", "cmd", "annotationlib", "pprint", "reprlib"}
 """These share nothing among threads but caches, so a call of one is a single step."""
+_CALLED_BACK = {enum.__file__: ("__hash__", "__repr__", "__str__"), reprlib.__file__: ("wrapper",)}
+"""But C code calls these while it loops over a container, and other threads can run then."""
 
 
 class Origin(enum.IntEnum):
@@ -44,6 +47,11 @@ def origin_of(file: str) -> Origin | None:
     if module in _UNHOOKED:
         return None
     return Origin.SYNCHRONIZATION if module in ("threading", "queue") else Origin.STANDARD
+
+
+def origin_of_code(code: CodeType) -> Origin | None:
+    is_callback = code.co_name in _CALLED_BACK.get(code.co_filename, ())
+    return Origin.STANDARD if is_callback else origin_of(code.co_filename)
 
 
 def calling_frame(*passed_modules: str) -> FrameType:
@@ -115,4 +123,4 @@ def site_at(
     what = f"{kind.name.lower()} {name}".strip()
     number = number_of(f"{function_text(code)}{line - code.co_firstlineno:+} {what}")
     places[number] = places[number]._replace(file=code.co_filename, line=line)
-    return _native.Site(number, kind, origin_of(code.co_filename) or 0, name, flags)
+    return _native.Site(number, kind, origin_of_code(code) or 0, name, flags)

@@ -10,8 +10,6 @@ from typing import Any
 
 from ..._native import borrow_identifier
 
-_GET_IDENT = _thread.get_ident
-
 
 def as_started(
     thread: Any, identity: tuple[int, int], run: Callable[[], None]
@@ -34,28 +32,30 @@ def as_started(
     run = run if context is None else functools.partial(context.run, run)
 
     def body() -> None:
-        active[identity[0]] = thread
+        active[int(identity[0])] = thread
+        borrow_identifier(identity[0])
         try:
             run()
         finally:
+            borrow_identifier(None)
             del active[identity[0]]
             finish()
 
     return body
 
 
-def as_main(thread: Any, run: Callable[[], None]) -> Callable[[], None]:
+def as_main(thread: Any, identifier: int, run: Callable[[], None]) -> Callable[[], None]:
     """As `as_started`, for a worker that stands in for the main thread."""
 
     def body() -> None:
         kept = vars(thread).copy()
         # In a fork, the main thread may be a daemon, which new threads would inherit.
-        thread._daemonic = False
-        borrow_identifier(_GET_IDENT, thread.ident)
+        thread._daemonic, thread._ident = False, identifier
+        borrow_identifier(identifier)
         try:
             run()
         finally:
-            borrow_identifier(_GET_IDENT, None)
+            borrow_identifier(None)
             for name in vars(thread).keys() - kept.keys():
                 delattr(thread, name)
             vars(thread).update(kept)

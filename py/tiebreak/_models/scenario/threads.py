@@ -11,6 +11,7 @@ from types import FrameType
 from typing import Any
 
 from ..._native import Control, Pool
+from .addresses import Addresses
 from .clock import NO_WAIT, Clock, raise_signal
 from .natures import Signal
 from .starting import as_main, as_started
@@ -52,10 +53,16 @@ class Threads:
     """With `reuses_identifiers`, a new thread may get that of any thread that has ended."""
 
     def __init__(
-        self, control: Control, pool: Pool, clock: Clock, body: Body, reuses_identifiers: bool
+        self,
+        control: Control,
+        pool: Pool,
+        clock: Clock,
+        body: Body,
+        addresses: Addresses,
+        reuses_identifiers: bool,
     ) -> None:
         self._control, self._pool, self._clock, self._body = control, pool, clock, body
-        self._reuses_identifiers = reuses_identifiers
+        self._addresses, self._reuses_identifiers = addresses, reuses_identifiers
         self.members: list[Member] = []
         self._by_thread: dict[int, Member] = {}
         self._on_worker: dict[int, Member] = {}
@@ -63,7 +70,9 @@ class Threads:
     def start_main(self, function: Callable[[], object]) -> None:
         member = Member(threading.main_thread(), "main", 0, False, 0)
         self._pool.identity(0)
-        self._spawn(member, "_main", as_main(member.thread, lambda: self._body(member, function)))
+        identifier = self._addresses.identifier(member.thread.ident or 0, 0)
+        run = functools.partial(self._body, member, function)
+        self._spawn(member, "_main", as_main(member.thread, identifier, run))
 
     def _spawn(self, member: Member, role: str, body: Callable[[], None]) -> None:
         self.members.append(member)
@@ -97,7 +106,9 @@ class Threads:
         name = role.strip("<>") if made_up else thread.name
         member = Member(thread, name, len(self.members), thread.daemon or is_pooled, worker)
         run = functools.partial(self._body, member, thread.run)
-        self._spawn(member, role, as_started(thread, self._pool.identity(worker), run))
+        identifier, native = self._pool.identity(worker)
+        identity = self._addresses.identifier(identifier, worker), native
+        self._spawn(member, role, as_started(thread, identity, run))
 
     def start_function(
         self, function: Any, arguments: Any = (), keywords: Any = None, /
