@@ -4,10 +4,12 @@ import asyncio
 import contextlib
 import contextvars
 import decimal
+import os
 import sqlite3
 import threading
 import uuid
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 from conftest import python
@@ -87,3 +89,35 @@ except tb.ModelError:
     print("refused")
 """
     assert python(code).stdout == "refused\n"
+
+
+@pytest.mark.parametrize("workers", ["auto", 2])
+def test_a_spec_keeps_the_callers_local_values(workers):
+    settings, spec = threading.local(), tb.Spec(x=0, y=0)
+    settings.corner = 280
+    spec.action(lambda g, axis: setattr(g, axis, (g[axis] + 1) % 300), name="move", axis="xy")
+    spec.always("inside", lambda g: not g.x == g.y == getattr(settings, "corner", -1))
+    assert tb.check(spec, workers=workers, minimize=None).verdict == "found"
+
+
+def test_each_model_of_an_experiment_keeps_its_own_folder_and_precision(tmp_path):
+    def maker(limit, digits):
+        def make():
+            (tmp_path / str(limit)).mkdir(exist_ok=True)
+            os.chdir(tmp_path / str(limit))
+            Path("limit").write_text(str(limit))
+            if digits:
+                decimal.getcontext().prec = digits
+            return tb.Model(0, lambda n: [], always=is_right)
+
+        return make
+
+    def is_right(_):
+        return Path("limit").read_text() != "1" and Decimal(100) + 1 == 101
+
+    before = os.getcwd(), decimal.getcontext().prec
+    models = {"folder": maker(1, None), "precision": maker(2, 2), "right": maker(3, None)}
+    rows = tb.experiment(models, {"auto": {}}, 1).rows
+    assert {row.model for row in rows if row.verdict == "found"} == {"folder", "precision"}
+    assert [row.verdict for row in rows].count("exhausted") == 1
+    assert (os.getcwd(), decimal.getcontext().prec) == before

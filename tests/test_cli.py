@@ -229,3 +229,9 @@ def test_an_output_that_is_an_input_is_refused_before_the_work(tmp_path):
 def test_a_callback_that_raises_in_a_crosscheck_is_no_failed_check(tmp_path):
     model = write_model(tmp_path, "lambda n: [(0, 1 // (1 - n))], goal=lambda n: n > 5")
     assert "ZeroDivisionError" in run(TIEBREAK, "crosscheck", model, status=4).stderr
+
+
+def test_a_failed_start_is_no_verdict():
+    code = "import sys; sys.modules['tiebreak._native'] = None; from tiebreak.__main__ import main"
+    done = run(sys.executable, "-c", f"{code}; sys.exit(main())", "--version", status=2)
+    assert done.stderr.startswith("tiebreak: cannot run: ") and done.stderr.count("\n") == 1

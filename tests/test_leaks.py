@@ -503,7 +503,8 @@ def test_string_states_and_tuple_labels_are_not_taken_for_swapped(state, steps):
 )
 def test_a_swap_that_types_do_not_show_gives_no_proof(start, steps, bad):
     assert tb.check(tb.Model(start, steps, always=lambda s: s != bad)).verdict == "found"
-    for sought in {"always": lambda s: s != bad}, {"goal": lambda s: s == bad}:
+    by_method = {"always": (lambda s: not s.startswith("c")) if bad == "c" else lambda s: s != bad}
+    for sought in {"always": lambda s: s != bad}, {"goal": lambda s: s == bad}, by_method:
         with pytest.raises(tb.ModelError, match="look swapped"):
             tb.check(tb.Model(start, lambda s: [step[::-1] for step in steps(s)], **sought))
 

@@ -9,7 +9,9 @@ import tiebreak as tb
 from tiebreak._load.parameters import Typed, fitted
 
 
-def model(anything, fixed=False, size=3, rate=0.5, mode="fast", safe: "bool | None" = None):
+def model(
+    anything, fixed=False, size=3, rate=0.5, mode="fast", safe: "bool | None" = None, pair=()
+):
     pass
 
 
@@ -36,6 +38,7 @@ def read(param):
         ("anything=false", False),
         ("anything=null", None),
         ("anything=[1, 2]", [1, 2]),
+        ("pair=False,True", (False, True)),
         ("anything=tso", "tso"),
         ("anything='no'", "no"),
     ],
@@ -46,7 +49,17 @@ def test_values(param, meant):
 
 @pytest.mark.parametrize(
     "param",
-    ["fixed=", "fixed=flase", "fixed='False'", "size=ten", "anything=no", "anything=[true, false]"],
+    [
+        "fixed=",
+        "fixed=flase",
+        "fixed='False'",
+        "size=ten",
+        "anything=no",
+        "anything=[true, false]",
+        "anything=false,false",
+        "pair=a,b",
+        "fixed=False,",
+    ],
 )
 def test_doubtful_values_are_refused(param):
     with pytest.raises(tb.UsageError, match=f"the parameter {param.partition('=')[0]} must be"):

@@ -10,6 +10,7 @@ import pytest
 from conftest import run
 
 import tiebreak as tb
+from tiebreak._models.digest import digest_of
 
 pytestmark = pytest.mark.usefixtures("with_or_without_source")
 LEAKING, RIGHT = [], []
@@ -173,6 +174,53 @@ def copied_before_a_match(s):
                 yield f"set {i}", tuple(after)
 
 
+@leaks
+def added_with_an_operator(s):
+    steps, after = [], list(s)
+    for i in free(s):
+        after[i] = 1
+        steps += [(f"set {i}", tuple(after))]
+    return steps
+
+
+@leaks
+def added_by_an_inner_function(s):
+    steps, after = [], list(s)
+
+    def emit(label, cells):
+        steps.append((label, tuple(cells)))
+
+    for i in free(s):
+        after[i] = 1
+        emit(f"set {i}", after)
+    return steps
+
+
+@leaks
+def kept_by_label(s):
+    steps, after = {}, list(s)
+    for i in free(s):
+        after[i] = 1
+        steps[f"set {i}"] = tuple(after)
+    return steps.items()
+
+
+@dataclasses.dataclass
+class World:
+    cells: list
+
+    def set(self, i):
+        self.cells[i] = 1
+
+
+@leaks
+def changed_by_its_own_method(s):
+    world = World(list(s))
+    for i in free(s):
+        world.set(i)
+        yield f"set {i}", tuple(world.cells)
+
+
 @right(8)
 def copies_in_a_comprehension(s):
     common = list(s)
@@ -310,6 +358,21 @@ def test_a_change_to_a_local_copy_leaks(successors):
 @pytest.mark.parametrize(("successors", "states"), RIGHT)
 def test_right_uses_of_a_local_copy_are_searched(successors, states):
     assert tb.explore(tb.Model(START, successors)).states == states
+
+
+def test_a_leak_in_a_late_phase_is_found():
+    def successors(state):
+        time, s = state
+        if time < 2000:
+            yield f"tick {time}", (time + 1, s)
+            return
+        after = list(s)
+        for i in free(s):
+            after[i] = 1
+            yield f"commit {i}", (time, tuple(after))
+
+    with pytest.raises(tb.ModelError, match="leaks"):
+        tb.explore(tb.Model((0, START), successors))
 
 
 def test_a_list_may_hold_the_copy_itself():
@@ -484,3 +547,48 @@ def test_a_script_on_the_standard_input_is_examined_too():
     )
     script += "import tiebreak as tb; tb.explore(tb.Model((0, 0, 0), copied_before_the_loop))"
     assert "<stdin>:7 changes after" in run(sys.executable, "-", input=script, status=1).stderr
+
+
+@pytest.mark.parametrize("is_copied", [False, True])
+def test_a_default_argument_may_not_get_into_the_state_of_a_spec(is_copied):
+    def node(log=[]):  # noqa: B006
+        return {"log": copy.copy(log) if is_copied else log}
+
+    spec = tb.Spec(nodes=[])
+
+    @spec.action
+    def join(g):
+        tb.require(len(g.nodes) < 2)
+        g.nodes.append(node())
+
+    if is_copied:
+        assert tb.explore(spec).states == 3
+    else:
+        with pytest.raises(tb.ModelError, match=r"all calls of node, .* share the list"):
+            tb.explore(spec)
+    assert type(node.__defaults__[0]) is list
+
+
+def test_a_domain_may_not_change_after_its_action_is_declared():
+    values, spec = [0], tb.Spec(x=0)
+    spec.action(lambda g, v: setattr(g, "x", v), name="write", v=values)
+    assert tb.explore(spec).states == 1
+    values.append(1)
+    with pytest.raises(tb.UsageError, match="the domain of v has been changed"):
+        tb.explore(spec)
+
+
+def test_code_that_is_reached_through_subclasses_is_part_of_the_model():
+    def model(value):
+        class Rule:
+            pass
+
+        class Reset(Rule):
+            def after(self):
+                return value
+
+        rules = lambda n: [("rule", each().after()) for each in Rule.__subclasses__()]  # noqa: E731
+        return tb.Model(0, rules), Reset
+
+    first, same, other = model(0), model(0), model(1)
+    assert digest_of(first[0]) == digest_of(same[0]) != digest_of(other[0])

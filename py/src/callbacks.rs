@@ -38,7 +38,7 @@ pub struct PythonModel {
     pub always_sort: bool,
     pub refuses_leaks: bool,
     /// Raises if a change leaks between a state's steps through a variable of the successor
-    /// function. There is none if the source rules that out.
+    /// function. There is none if its syntax rules that out.
     pub test_local_copies: Option<Py<PyAny>>,
     /// Whether some step has had both a label and a successor that look like the state before.
     /// Such labels are then this model's habit, and no sign that a pair is the wrong way round.
@@ -69,6 +69,8 @@ impl tiebreak::Model for PythonModel {
             scratch: Vec::new(),
             last: None,
             last_bytes: Vec::new(),
+            kinds: HashMap::default(),
+            kind: 0,
             expansions: 0,
         }))
     }
@@ -86,14 +88,30 @@ struct PythonWorker<'m> {
     /// and its estimate come next.
     last: Option<Py<PyAny>>,
     last_bytes: Vec<u8>,
-    /// Counted only for `test_local_copies`.
+    /// Only for `test_local_copies`: the words that the last expansion's labels began with, as bits,
+    /// and how many states have had each such kind of steps.
+    kind: u64,
+    kinds: HashMap<u64, u64>,
     expansions: u64,
 }
 
-/// `test_local_copies` traces the function, which is slow. It gets the first so many states, and
-/// then one in every `COPIES_GAP`.
+/// `test_local_copies` traces the function, which is slow. It gets the first so many states, a few
+/// of each later kind, and then one in every `COPIES_GAP`.
 const COPIES_FIRST: u64 = 300;
+const COPIES_LATER: u64 = 20;
 const COPIES_GAP: u64 = 4999;
+/// Labels that hold a state's text could make each state a kind of its own.
+const MAX_KINDS: usize = 64;
+
+/// A hash of the first word of a step's label. A branch of the successor function that runs only
+/// late in a search is likely to have a word of its own.
+fn first_word(label: &Bound<'_, PyAny>) -> u64 {
+    let first = label.cast_exact::<PyTuple>().ok().and_then(|own| own.get_item(0).ok());
+    let text = first.as_ref().unwrap_or(label).cast::<PyString>().ok();
+    let bytes = text.and_then(|own| own.to_str().ok()).unwrap_or_default().bytes();
+    let word = bytes.take_while(u8::is_ascii_alphabetic);
+    word.fold(0, |hash: u64, byte| hash.wrapping_mul(31).wrapping_add(byte.into()))
+}
 
 /// As `call1`, which under the stable ABI makes a tuple for the arguments.
 #[inline(always)]
@@ -305,6 +323,9 @@ impl PythonWorker<'_> {
                 expansion.swapped = Some((label.to_owned(), state.to_owned()));
             }
         }
+        if self.model.test_local_copies.is_some() {
+            self.kind |= 1 << (first_word(&label) % 61);
+        }
         if expansion.may_leak {
             expansion.moves |= self.scratch != expansion.bytes;
             let before = expansion.last.replace(state.to_owned());
@@ -433,8 +454,13 @@ impl Worker for PythonWorker<'_> {
     fn successors(&mut self, state: &[u8], out: &mut Successors) -> CallbackResult {
         self.expand(state, out)?;
         if let Some(test) = &self.model.test_local_copies {
+            let kind = std::mem::take(&mut self.kind);
+            let is_told_apart = self.kinds.len() < MAX_KINDS || self.kinds.contains_key(&kind);
+            let count = self.kinds.entry(if is_told_apart { kind } else { u64::MAX }).or_default();
+            *count += 1;
             self.expansions += 1;
-            if self.expansions <= COPIES_FIRST || self.expansions.is_multiple_of(COPIES_GAP) {
+            let is_early = self.expansions <= COPIES_FIRST || *count <= COPIES_LATER;
+            if is_early || self.expansions.is_multiple_of(COPIES_GAP) {
                 in_callback(|py| test.call1(py, (PyBytes::new(py, state),)))?;
             }
         }

@@ -8,8 +8,5 @@
 
 import lazy_loader
 
-from ._native import VERSION as __version__
-
 # Each name of `__init__.pyi` is imported when it is first used, so that a command starts sooner.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
-__all__ += ["__version__"]

@@ -6,6 +6,7 @@ from ._core.diagram import SequenceDiagram
 from ._core.errors import Interrupted, ModelError
 from ._core.results import Exploration, Result, Stats, Verdict
 from ._core.trace import Trace, TraceStep
+from ._core.version import __version__
 from ._experiments.analysis.comparison import Comparison
 from ._experiments.analysis.summary import Spread, Summary
 from ._experiments.analysis.survival import Median
@@ -50,8 +51,6 @@ from ._tools.draw import Drawing, draw
 from ._tools.examine import assert_exhausted, crosscheck, minimize, optimal_traces
 from ._tools.explain import BugAccount, Explanation, Finding, explain
 from ._tools.reports import Audit, Crosscheck, CrosscheckItem, OptimalTraces, Witness
-
-__version__: str
 
 __all__ = [
     "Audit",

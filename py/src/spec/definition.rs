@@ -44,6 +44,8 @@ pub struct Definition {
     /// Each takes the next propositions, one for each of its atoms.
     pub formulas: Vec<(String, Py<Formula>)>,
     pub scope: Option<String>,
+    /// Why only the calling thread can run its code, if so.
+    pub single_worker: Option<String>,
     pub heuristics: Vec<(String, u32)>,
     /// Each with its name and source.
     pub actions: Vec<(String, String)>,

@@ -42,6 +42,7 @@ fn declare(definition: &Definition) -> Result<Declaration, Error> {
         own.add_claim_over(name, Language::Ltl(formula), atoms)?;
     }
     own.scope.clone_from(&definition.scope);
+    own.single_worker.clone_from(&definition.single_worker);
     own.heuristics = definition.heuristics.iter().map(|each| Heuristic::new(&each.0)).collect();
     own.actions = definition.actions.iter().map(|each| Action::new(&each.0).at(&each.1)).collect();
     let class = |(name, is_strong): &(String, bool)| match is_strong {

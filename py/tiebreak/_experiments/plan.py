@@ -14,6 +14,7 @@ from .._models.digest import digest_of
 from .._native import UsageError
 from .._run.calls import current, guided, settings_from
 from .log import Origin
+from .surroundings import Surroundings
 
 Factory: TypeAlias = Callable[[], BaseModel]
 ModelSource: TypeAlias = BaseModel | Factory
@@ -32,6 +33,7 @@ class Subject:
     name: str
     model: BaseModel
     factory: Factory | None
+    surroundings: Surroundings
     must_be_remade: bool = False
     """Whether the factories set what the models share, so that only the last model is as made."""
 
@@ -73,7 +75,8 @@ def cells_of(
     for subject, digest in _digests(models).items():
         for name, config in configs.items():
             with blaming(f"the configuration {name!r} on the model {subject.name!r}"):
-                options, function = _fitting(subject.model, {**shared, **config})
+                given = {**shared, **config}
+                options, function = subject.surroundings.run(_fitting, subject.model, given)
             own = digest if function is None else digest_of(digest, function)
             # Trials are dealt in turn, so every shard gets a like mix.
             first = (index - len(cells) * len(numbers)) % count
@@ -131,9 +134,10 @@ def _digests(models: Mapping[str, ModelSource]) -> dict[Subject, str]:
 
 def _subject(name: str, source: ModelSource) -> Subject:
     with blaming(f"the model {name!r}"):
+        surroundings = Surroundings()
         if callable(source):
-            return Subject(name, current(source()), source)
-        return Subject(name, current(source), None)
+            return Subject(name, current(surroundings.run(source)), source, surroundings)
+        return Subject(name, current(source), None, surroundings)
 
 
 def _seeds(seeds: Iterable[int] | int) -> list[int]:

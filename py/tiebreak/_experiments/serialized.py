@@ -22,8 +22,12 @@ class Models:
         for cell in cells:
             key = self.keys[cell] = known.setdefault((cell.subject, id(cell.heuristic)), len(known))
             if key not in self.sources:
-                factory = cell.subject.factory if cell.subject.must_be_remade else None
-                self.sources[key] = factory or cell.subject.model, cell.heuristic
+                subject = cell.subject
+                self.sources[key] = (
+                    Source(subject.factory, cell.heuristic)
+                    if subject.factory and subject.must_be_remade
+                    else Source(subject.model, cell.heuristic, subject.surroundings)
+                )
                 self._pickles[key] = _serialized(cell) if serialize else []
 
     def batch(self, cell: Cell, order: Order, *, serialized: bool = False) -> Batch:

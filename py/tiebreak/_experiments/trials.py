@@ -19,6 +19,7 @@ from .._run.calls import current, engine_of
 from .._run.check import check
 from .._run.processes.fork import flush, hint_for
 from .._run.processes.supervisor import Parent, hang_limit
+from .surroundings import Surroundings
 
 _SLICE_SECONDS = 0.25
 """After this long a batch starts no more trials, so that its rows and other seeds go back."""
@@ -52,8 +53,12 @@ class Order(NamedTuple):
     """By seed, a trace to replay in place of the search."""
 
 
-Source = tuple[BaseModel | Callable[[], BaseModel], Heuristic | None]
-"""A model or its factory, and the function that stands for the heuristic's name."""
+class Source(NamedTuple):
+    model: BaseModel | Callable[[], BaseModel]
+    heuristic: Heuristic | None
+    """The function that stands for the heuristic's name."""
+    surroundings: Surroundings | None = None
+    """Those in which an inherited model was made."""
 
 
 class Watcher(Protocol):
@@ -132,7 +137,7 @@ def _trial(
 
 
 def _ready(source: Source) -> tuple[BaseModel, dict[str, Any]]:
-    given, function = source
+    given, function = source.model, source.heuristic
     model = current(given() if callable(given) else given)
     if isinstance(model, ProgramModel):
         _ = model.backend  # No trial's time should include compiling.
@@ -157,26 +162,35 @@ class Host:
         # A model's earlier trials count too, since a callback may keep what it read.
         self._files: dict[int, dict[str, str]] = {}
         self._variables: dict[int, dict[str, str]] = {}
+        self._surroundings: dict[int, Surroundings] = {}
         self._made_last: int | None = None
 
     def load(self, key: int, pickles: list[bytes]) -> str | None:
         """Returns a complaint if it fails."""
         self._parent.watch(True)
         try:
-            self._sources[key] = self._sources.get(key) or unpickled(pickles)
+            self._sources[key] = self._sources.get(key) or Source(*unpickled(pickles))
             self._make(key)
             if key not in self._inherited:
-                self._variables[key] = variables_of(self._models[key][0], self._sources[key][1])
+                self._variables[key] = variables_of(
+                    self._models[key][0], self._sources[key].heuristic
+                )
         except Exception as error:
             return repr(error)
         return None
 
     def _make(self, key: int) -> None:
-        self._models[key], self._made_last = _ready(self._sources[key]), key
+        source = self._sources[key]
+        surroundings = self._surroundings[key] = source.surroundings or Surroundings()
+        self._models[key], self._made_last = surroundings.run(_ready, source), key
 
     def run(self, key: int, order: Order) -> Iterator[Measure]:
         """Runs the first trials of the order."""
-        if key in self._inherited and callable(self._inherited[key][0]) and key != self._made_last:
+        if (
+            key in self._inherited
+            and callable(self._inherited[key].model)
+            and key != self._made_last
+        ):
             # Another factory has since set the globals that this one's model depends on.
             self._make(key)
         model, replaced = self._models[key]
@@ -185,7 +199,8 @@ class Host:
         for seed in order.seeds:
             with files_read.noted(files):
                 began = _cpu_seconds()
-                measure = _trial(model, seed, order, self._parent, self._gets_interrupts)
+                given = model, seed, order, self._parent, self._gets_interrupts
+                measure = self._surroundings[key].run(_trial, *given)
                 spent = None if measure.seconds is None else round(_cpu_seconds() - began, 9)
             variables = self._variables.get(key)
             read = files | model._files_read()

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 _TRUTHS = {"true": True, "false": False}
 _ANSWERS = {"yes": True, "no": False, "on": True, "off": False, "y": True, "n": False}
 _NOTHING = ("none", "null", "nil")
+_COLLECTIONS: dict[str, type] = {own.__name__: own for own in (tuple, list, set, frozenset, dict)}
 
 
 class Typed(str):
@@ -27,7 +28,7 @@ def fitted(signature: "Signature", params: Mapping[str, object]) -> dict[str, ob
     for name, given in params.items():
         kind = _kind(signature.parameters.get(name))
         value = _read(name, str(given), kind) if isinstance(given, Typed) else given
-        if kind is bool and isinstance(value, str):
+        if kind is bool and isinstance(value, (str, *_COLLECTIONS.values())):
             raise UsageError(f"the parameter {name} must be True or False, not {given!r}")
         values[name] = value
     return values
@@ -37,11 +38,11 @@ def _kind(parameter: "Parameter | None") -> type | None:
     """The type that its annotation or else its default shows, if that is a simple one."""
     if parameter is None:
         return None
-    kinds: dict[str, type] = {"bool": bool, "int": int, "float": float, "str": str}
+    kinds: dict[str, type] = {"bool": bool, "int": int, "float": float, "str": str} | _COLLECTIONS
     if parameter.annotation is parameter.empty:
         return kinds.get(type(parameter.default).__name__)
     written = getattr(parameter.annotation, "__name__", str(parameter.annotation))
-    return kinds.get(written.removesuffix(" | None"))
+    return kinds.get(written.removesuffix(" | None").partition("[")[0])
 
 
 def _read(name: str, text: str, kind: type | None) -> object:
@@ -68,8 +69,11 @@ def _read_word(name: str, text: str, kind: type | None) -> object:
             return number(word)
         except ValueError:
             pass
-    if kind is not None or word in ("", *_ANSWERS) or word.startswith(("[", "(", "{")):
-        wanted = "a number" if kind else "a Python literal, such as False, 3 or [1, 2]"
+    has_truths = not _TRUTHS.keys().isdisjoint(map(str.strip, word.split(",")))
+    if kind or has_truths or word in ("", *_ANSWERS) or word.startswith(("[", "(", "{")):
+        wanted = (
+            "a number" if kind in (int, float) else "a Python literal, such as False, 3 or [1, 2]"
+        )
         raise UsageError(
             f"the parameter {name} must be {wanted}, not {text!r}; "
             f'if you mean text, write -p "{name}={text!r}"'

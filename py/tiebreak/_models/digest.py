@@ -29,7 +29,7 @@ from .bytecodes import CachedFunction, codes_in, original
 from .imports import is_own_file, place_of
 from .native import foreign
 from .provenance import Provenance, helpers_of
-from .states.constants import referents
+from .states.constants import referents, subclasses_of
 
 _PLAIN = (type(None), bool, float, complex, str, range, type(...))
 _WEAK = weakref.WeakKeyDictionary, weakref.WeakValueDictionary, weakref.WeakSet
@@ -151,10 +151,16 @@ class _Digester:
                 if (id(scope), name) not in done and not name.startswith("__")
             }
             done |= members.keys()
-            rest, self._too_deep = [*self._too_deep, *members.values()], []
+            rest, self._too_deep = [*self._too_deep, *members.values(), *self._subclasses()], []
             if not rest:
                 return
             yield from map(self._of, rest)
+
+    def _subclasses(self) -> list[type]:
+        """Those that the code can list, and that have not been seen."""
+        seen = (own for own, _ in self._seen.values()) if "__subclasses__" in self._names else ()
+        bases = (own for own in seen if issubclass(type(own), type) and not _is_installed(own))
+        return [each for own in bases for each in subclasses_of(own) if id(each) not in self._seen]
 
     def _naming(self, lookups: set[str]) -> Callable[[str], bool]:
         """Tells whether the code has a name, or could make it for one of these lookups."""

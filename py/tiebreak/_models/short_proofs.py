@@ -95,9 +95,13 @@ def _sought_by(model: Model, value: object) -> str | None:
     for name, kind, test in model._properties:
         if kind in ("invariant", "goal"):
             with contextlib.suppress(Exception):
-                found = [
-                    bool(test(x)) == (kind == "goal") for x in (value, type(value)(), object())
-                ]
-                if found == [True, False, False]:
+                others = type(value)(), object()
+                if _picks(test, kind, value) and not any(_picks(test, kind, x) for x in others):
                     return name
     return None
+
+
+def _picks(test: Any, kind: str, value: object) -> bool:
+    with contextlib.suppress(Exception):
+        return bool(test(value)) == (kind == "goal")
+    return False

@@ -55,6 +55,16 @@ class Action:
     """Takes the arguments, in place of the usual `name(arguments)`."""
     is_fault: bool = False
     """Whether a state is stuck although this can happen in it, as a crash can."""
+    collections: dict[str, Any] = dataclasses.field(default_factory=dict)
+    """Those that gave a constant domain, and that the user can still change."""
+
+    def require_same_domains(self) -> None:
+        for name, collection in self.collections.items():
+            if listed(collection) != self.domains[name]:
+                raise UsageError(
+                    f"the domain of {name} has been changed since the action {self.name} was "
+                    "declared: declare the action again, or give it a copy of the domain"
+                )
 
     def instances(self) -> Iterator["Instance"]:
         constant = {name: own for name, own in self.domains.items() if isinstance(own, tuple)}
@@ -147,7 +157,8 @@ def action_of(
         raise UsageError(f"the action {name} has over {MAX_INSTANCES:,} choices of arguments")
     in_order = {own: domains[own] for own in (*signature.parameters, *given) if own in domains}
     order = tuple(own for own in given if own not in constant)
-    return Action(name, function, in_order, order, fair)
+    kept = {own: each for own, each in given.items() if type(each) in (list, set, dict)}
+    return Action(name, function, in_order, order, fair, collections=kept)
 
 
 def listed(domain: Any) -> tuple[Any, ...]:

@@ -5,6 +5,8 @@ import copy
 import dataclasses
 import functools
 import inspect
+import sys
+import threading
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from types import FunctionType, MemberDescriptorType, SimpleNamespace
@@ -15,8 +17,8 @@ from ..._native import UsageError
 from ..base import Heuristic, budget, named
 from ..bytecodes import place
 from ..encoded import EncodedModel
-from ..late_binding import refuse_late_binding
-from ..states.constants import referents
+from ..late_binding import functions_in, refuse_late_binding
+from ..states.constants import is_large, referents
 from ..threads.vocabulary import choose
 from .actions import Action, Chosen, source_of
 from .bytecode import uses_in
@@ -25,6 +27,7 @@ from .declarations import Declarations, Predicate, Property, Refinement, Tempora
 from .interchangeable import symmetric_sets
 from .popping import may_pop, with_chosen_pops
 from .refinement import Refiner
+from .shared_defaults import refusing_shared_defaults
 
 ASSERTION, RUNTIME_ERROR, DEADLOCK = "assertion", "runtime error", "deadlock"
 
@@ -63,6 +66,7 @@ class _Definition:
             (n, self._add(f, f"the heuristic {n!r}")) for n, f in own.heuristics.items()
         ]
         self.scope = _scope(own)
+        self.single_worker = _bound_to_thread(spec._state_callbacks())
         self.properties: list[tuple[str, str, int | None]] = []
         self.propositions: list[tuple[str, int]] = []
         self.formulas: list[tuple[str, _native.Formula]] = []
@@ -150,6 +154,15 @@ class _Variables(SimpleNamespace):
         return vars(self)[name]
 
 
+def _bound_to_thread(callbacks: object) -> str | None:
+    """Why no other thread can run them, if so."""
+    connection = getattr(sys.modules.get("sqlite3"), "Connection", ())
+    for kind in {*map(type, referents(callbacks, is_large))}:
+        if issubclass(kind, (threading.local, connection)):
+            return f"its code uses a {kind.__module__}.{kind.__name__}, which belongs to one thread"
+    return None
+
+
 def _scope(own: Declarations) -> str | None:
     limits: dict[str, Iterable[str]]
     limits = {"runs with": own.fault_bounds, "the states within the constraints:": own.constraints}
@@ -209,6 +222,8 @@ class CompiledSpec(EncodedModel):
         if not declarations.actions:
             raise UsageError(f"the spec {name!r} has no action: add one with @s.action")
         self.name, self._declarations = name, declarations.copy()
+        for action in declarations.all_actions():
+            action.require_same_domains()
         for kind in declarations.actions, declarations.initials:
             refuse_late_binding(
                 {name: own.function for name, own in kind.items() if not own.domains}
@@ -226,7 +241,12 @@ class CompiledSpec(EncodedModel):
 
     @contextlib.contextmanager
     def _engine(self) -> Iterator[_native.Model]:
-        with refusing_chance(self._state_callbacks()), super()._engine() as engine:
+        callbacks = self._state_callbacks()
+        with (
+            refusing_chance(callbacks),
+            refusing_shared_defaults(functions_in(callbacks)),
+            super()._engine() as engine,
+        ):
             yield engine
 
     def _lookalikes(self) -> Iterator[tuple[object, str]]:

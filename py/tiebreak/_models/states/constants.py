@@ -154,7 +154,8 @@ def referents(
                     pending += unnamed.pop(use.argval, ())
         pending += _held_by(thing)
         for name, each in _attributes(thing):
-            is_used = name in names or (name.startswith("__") and callable(each))
+            is_special = name.startswith("__") and name != "__subclasses__"
+            is_used = name in names or (is_special and callable(each))
             (pending if is_used else unnamed.setdefault(name, [])).append(each)
 
 
@@ -217,3 +218,10 @@ def _attributes(thing: Any) -> Iterator[tuple[str, object]]:
     if kind.__dictoffset__:
         yield from list(getattr(thing, "__dict__", {}).items())
     yield from ((slot.__name__, slot_value(thing, slot)) for slot in slots(kind))
+    if issubclass(kind, type) and str(thing.__module__).partition(".")[0] not in _LIBRARIES:
+        yield from (("__subclasses__", each) for each in subclasses_of(thing))
+
+
+def subclasses_of(cls: Any) -> list[type]:
+    """A metaclass has this method twice: for itself, and for its instances."""
+    return type.__subclasses__(cls)

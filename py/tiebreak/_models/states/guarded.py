@@ -23,9 +23,9 @@ class Guarded(NamedTuple):
 @functools.lru_cache(maxsize=1024)
 def guarded_in(code: CodeType) -> Guarded:
     function = tree_of(code)
-    if not (isinstance(function, ast.FunctionDef) and _gives_step(function)):
+    if not (isinstance(function, ast.FunctionDef) and gives_step(function)):
         return Guarded()
-    branches = (own for own in within(function) if isinstance(own, ast.If) and _gives_step(own))
+    branches = (own for own in within(function) if isinstance(own, ast.If) and gives_step(own))
     return Guarded(tuple(map(_lines, branches)), (_lines(function),))
 
 
@@ -49,9 +49,13 @@ def given_in(node: ast.AST) -> Iterator[tuple[ast.expr, ast.expr]]:
                 yield each, value
             case ast.Call(ast.Attribute(ast.Name(), "append"), [value]):
                 yield each, value
+            case ast.Call(ast.Attribute(ast.Name(), "extend"), [ast.List(values)]):
+                yield from ((each, value) for value in values)
+            case ast.AugAssign(ast.Name() as name, _, ast.List(values)):
+                yield from ((name, value) for value in values)
 
 
-def _gives_step(node: ast.AST) -> bool:
+def gives_step(node: ast.AST) -> bool:
     return any(is_step(value) for _, value in given_in(node))
 
 

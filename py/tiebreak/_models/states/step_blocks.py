@@ -11,7 +11,7 @@ from ..decompiler import tree_of
 from ..decompiler.nesting import span
 from ..threads.matching import Definition
 from .flow import instructions, reached
-from .guarded import given_in, is_step, within
+from .guarded import given_in, gives_step, is_step, within
 
 _COPIERS = {"list", "dict", "set", "bytearray", "deque", "Counter", "array"}
 _COPIERS |= {"copy", "deepcopy", "replace"}
@@ -37,7 +37,8 @@ def blocks_in(code: CodeType) -> list[Block]:
     function = tree_of(code)
     copies, parts = set(_copies_in(function)), _parts_in(function)
     helpers = {own.name: own for own in ast.walk(function) if isinstance(own, ast.FunctionDef)}
-    every = {own.lineno for own, _ in _outputs(function, copies)}
+    givers = {name for name, own in helpers.items() if gives_step(own)}
+    every = {own.lineno for own, _ in _outputs(function, copies, givers)}
     found = []
 
     def ends_by_state(loop: ast.While) -> bool:
@@ -50,7 +51,7 @@ def blocks_in(code: CodeType) -> list[Block]:
         is_loop = isinstance(head, (ast.For, ast.While))
         has_head = isinstance(head, ast.For) and head.lineno in lines
         followers = {head.lineno, lines.start} if is_loop else every
-        outputs = _outputs(block, copies)
+        outputs = _outputs(block, copies, givers)
         values = [own for at, own in outputs if has_head or reached(code, at.lineno) & followers]
         assigned = _assigned_in(block)
         counters = _assigned_in(head.target) if isinstance(head, ast.For) else set()
@@ -70,11 +71,8 @@ def blocks_in(code: CodeType) -> list[Block]:
 
 def _may_give_steps(code: CodeType) -> bool:
     """Spares most helpers the making of their tree."""
-    adds = any(
-        each.opname in ("LIST_APPEND", "YIELD_VALUE", "YIELD_FROM")
-        for each, _ in instructions(code)
-    )
-    return adds or "append" in code.co_names
+    giving = "LIST_APPEND", "BUILD_LIST", "BUILD_MAP", "YIELD_VALUE", "YIELD_FROM"
+    return "append" in code.co_names or any(own.opname in giving for own, _ in instructions(code))
 
 
 def _comprehensions(function: Definition) -> Iterator[tuple[ast.expr, ast.expr]]:
@@ -110,12 +108,24 @@ def _bodies(
             yield from _bodies(child, ends_by_state)
 
 
-def _outputs(node: ast.AST, copies: set[str]) -> Iterator[tuple[ast.expr, ast.expr]]:
-    """Where it gives a step, or a whole copy for its caller to label, and what it gives."""
+def _outputs(
+    node: ast.AST, copies: set[str], givers: set[str]
+) -> Iterator[tuple[ast.expr, ast.expr]]:
+    """Where it gives a step, or a whole copy for its caller to label, and what it gives.
+
+    `givers` are the inner functions that add a step to a list.
+    """
     for each, value in given_in(node):
         if is_step(value) or _freezes(value, copies):
             yield each, value
-    yield from ((own, own.value) for own in within(node) if isinstance(own, ast.YieldFrom))
+    for own in within(node):
+        match own:
+            case ast.YieldFrom(value):
+                yield own, value
+            case ast.Assign([ast.Subscript(ast.Name(name)) as label], value) if name not in copies:
+                yield from [(label, value)] if _freezes(value, copies) else ()
+            case ast.Expr(ast.Call(ast.Name(name)) as call) if name in givers:
+                yield call, call
 
 
 def _freezes(value: ast.expr, copies: set[str]) -> bool:
@@ -155,7 +165,9 @@ def _copies_in(node: ast.AST) -> Iterator[str]:
 def _is_copy(value: ast.expr) -> bool:
     match value:
         case ast.Call(ast.Name(name) | ast.Attribute(_, name), arguments):
-            return name == "copy" or (name in _COPIERS and bool(arguments))
+            if name[:1].isupper() and any(map(_is_copy, arguments)):
+                return True  # An object is made around a copy.
+            return name in ("copy", "clone") or (name in _COPIERS and bool(arguments))
         case ast.List([ast.Starred()]) | ast.Dict([None]) | ast.Subscript(_, ast.Slice()):
             return True
     return isinstance(value, (ast.ListComp, ast.DictComp, ast.SetComp))
@@ -211,6 +223,6 @@ def _may_change(block: ast.AST) -> bool:
             case ast.AugAssign():
                 return True
             case ast.Call(ast.Name(name) | ast.Attribute(_, name)) if each not in givers:
-                if name not in _FREEZERS:
+                if name not in _FREEZERS or (name == "set" and type(each.func) is ast.Attribute):
                     return True
     return False
