@@ -35,6 +35,12 @@ def test_it_prints_what_its_native_build_prints(name, compiler, native_output):
     assert printed(result.trace).split("\n") == native_output(name).split("\n")
 
 
+@pytest.mark.parametrize("compiler", ["clang"], indirect=True)
+def test_unordered_containers_have_their_native_order(compiler, native_output):
+    result = tb.check(tb.load(PROGRAMS / "hashing.cpp"), strategy="dfs", workers=1)
+    assert printed(result.trace) == native_output("hashing")
+
+
 @functools.cache
 def compiled_threads(compiler):
     return tb.load(PROGRAMS / "threads.cpp", cflags="-std=c++20")._parts

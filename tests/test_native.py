@@ -48,9 +48,14 @@ def test_ctypes_functions_and_plain_addresses():
     )
 
 
-def test_an_exception_behind_ctypes_is_never_a_dead_end():
+@pytest.mark.parametrize(
+    "successors",
+    [count_up, ctypes.cast(count_up, ctypes.c_void_p).value],
+    ids=["object", "address"],
+)
+def test_an_exception_behind_ctypes_is_never_a_dead_end(successors):
     with pytest.raises(tb.ModelError, match="two hundred") as error:
-        tb.explore(tb.NativeModel(bytes([197]), count_up))
+        tb.explore(tb.NativeModel(bytes([197]), successors))
     assert (len(error.value.trace), type(error.value.__cause__)) == (3, LookupError)
 
 

@@ -32,6 +32,14 @@ def python_function(callback: object) -> Callable[..., Any] | None:
     return next((item for item in held if callable(item) and item is not type(callback)), None)
 
 
+def ctypes_callback_at(address: int) -> object:
+    """The one that was made from a Python function, if there is such a one."""
+    base = vars(ctypes)["_CFuncPtr"]
+    pointers = (own for own in gc.get_objects() if issubclass(type(own), base))
+    there = (own for own in pointers if ctypes.cast(own, ctypes.c_void_p).value == address)
+    return next(filter(python_function, there), None)
+
+
 def as_compiled(callback: Any) -> Any:
     """numba reads globals once, so its function is kept with their present values."""
     if type(callback).__name__ != "CFunc":

@@ -13,7 +13,7 @@ from ..base import MISSING, CompiledModel, initial_states, named, names, preferr
 from ..queries import Conditions, by_name
 from ..temporal import FairnessClasses, class_strengths
 from ..view import ControlFlow
-from .foreign import as_compiled, library_code, python_function
+from .foreign import as_compiled, ctypes_callback_at, library_code, python_function
 
 
 class _Definition(NamedTuple):
@@ -176,6 +176,9 @@ class NativeModel(CompiledModel):
         return _from_arguments, (self._callbacks | self._rest | {"name": self.name},)
 
     def _address(self, role: str, given: Any) -> int:
+        if role != "context" and type(given) in (int, c_void_p):
+            self._owners.append(given)
+            given = ctypes_callback_at(_address_of(role, given)) or given
         if hasattr(given, "argtypes"):
             given = _guarded(given)
         self._owners.append(given)
