@@ -315,6 +315,16 @@ impl Control {
         self.0.state.lock().objects.number(object)
     }
 
+    /// Whether nothing but the run holds an object with one of these numbers.
+    #[staticmethod]
+    fn has_any_died(py: Python<'_>, numbers: Vec<u32>) -> PyResult<Option<bool>> {
+        controlled(|run| {
+            let state = &mut run.state.lock();
+            numbers.iter().min().inspect(|&&first| run.sweep(state, first));
+            Ok(numbers.iter().any(|&own| state.objects.get(py, own).is_none()))
+        })
+    }
+
     /// Hands over the objects that the run keeps alive, with their numbers.
     #[staticmethod]
     fn lend() -> PyResult<Vec<(u32, Py<PyAny>)>> {

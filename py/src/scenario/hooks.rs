@@ -8,7 +8,7 @@ use super::baton::{Locked, Run, RunOver, controlled};
 use super::history::Access;
 use super::lifetimes::free_unheld;
 use super::objects::Nature;
-use super::operands::may_loop_over_set;
+use super::operands::{hide_class_of_address, may_loop_over_set};
 use super::reach::{Object, Reach, effect};
 use super::record::Row;
 use super::site::{KINDS, Kind, Origin, Site, key_of};
@@ -263,6 +263,7 @@ impl Site {
         hook(operands, own.get().is_split, |stack| {
             let (py, site) = (own.py(), own.get());
             free_unheld()?;
+            hide_class_of_address(site, stack);
             let uses = controlled(|run| {
                 let Some(effect) = run.hook(own, stack)? else { return Ok(None) };
                 let has_set = may_loop_over_set(site, effect, stack);
@@ -287,7 +288,7 @@ impl Site {
                 *stack = runtime.call_method1(intern!(py, "in_order"), given)?.extract()?;
             }
             if has_name {
-                let given = (site.kind as u8, site.origin <= Origin::Library, &*stack);
+                let given = (site.kind as u8, site.origin as u8, &*stack);
                 *stack = runtime.call_method1(intern!(py, "watch_names"), given)?.extract()?;
             }
             Ok(())

@@ -4,7 +4,7 @@
 use pyo3::exceptions::PyBaseException;
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyFloat, PyInt, PyList, PySlice, PyString, PyTuple};
+use pyo3::types::{PyDict, PyFloat, PyInt, PyList, PySlice, PyString, PyTuple, PyType};
 
 use super::baton::Run;
 use super::objects::{Nature, referents};
@@ -71,6 +71,17 @@ pub fn may_loop_over_set(site: &Site, effect: u8, stack: &[Object<'_>]) -> bool 
     }
 }
 
+/// `type` must give `int` for what stands for an address, since code may dispatch on it.
+pub fn hide_class_of_address(site: &Site, stack: &mut [Object<'_>]) {
+    if let (Kind::Call, [callee, value]) = (site.kind, stack)
+        && callee.is(callee.py().get_type::<PyType>())
+        && value.is_instance_of::<PyInt>()
+        && value.get_type().module().is_ok_and(|own| own == "tiebreak._models.scenario.addresses")
+    {
+        *value = PyInt::new(value.py(), 0).into_any();
+    }
+}
+
 impl Run {
     pub fn may_look_into_name(&self, site: &Site, effect: u8, stack: &[Object<'_>]) -> bool {
         let is_plain_number = |own: &Object<'_>| {
@@ -83,6 +94,9 @@ impl Run {
             }
             // A slice is a `Read` from Python 3.12.
             (Kind::GetItem, [text, _]) | (Kind::Read, [text, _, _]) => {
+                site.origin == Origin::User && text.is_instance_of::<PyString>()
+            }
+            (Kind::Contains, [_, text]) => {
                 site.origin == Origin::User && text.is_instance_of::<PyString>()
             }
             (Kind::Call, _) => effect != effect::NONE,

@@ -14,6 +14,7 @@ from ..._native import Control
 from .sites import Origin, calling_frame, origin_of
 
 _ARITHMETIC = "add sub mul truediv floordiv mod divmod and or xor rshift"
+_MOST_KEPT = 100
 _ONLY_LABEL = "__hash__", "__repr__", "__str__"
 
 
@@ -46,6 +47,10 @@ class Address(int):
 
     def __reduce__(self) -> tuple[object, ...]:
         return int, (int(self),)
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type[int]:  # type: ignore[override]
+        return int
 
 
 class Identifier(Address):
@@ -83,9 +88,22 @@ class Addresses:
     def forget_run(self) -> None:
         self._above = defaultdict[int, set[int]](set)
         """For each, all that the run's choices have made greater."""
+        self._kept: list[tuple[Address, type]] = []
+        """Those that the user's code has asked for, each with its object's class."""
 
     def address(self, thing: object, /) -> Address:
-        return self._make(Address, id(thing), self._serial(thing))
+        address = self._make(Address, id(thing), self._serial(thing))
+        if origin_of(calling_frame().f_code.co_filename) is Origin.USER:
+            self._note_reuse(type(thing))
+            self._kept.append((address, type(thing)))
+        return address
+
+    def _note_reuse(self, cls: type) -> None:
+        """A new object often gets the address of one that has died, but a run keeps many alive."""
+        # The tuple and the call hold two references.
+        self._kept = [own for own in self._kept[-_MOST_KEPT:] if sys.getrefcount(own[0]) > 2]
+        if Control.has_any_died([own.serial for own, kind in self._kept if kind is cls]):
+            self._note_use("may get the id of an object that has died, and whose id was kept")
 
     def identifier(self, value: int, worker: int) -> Address:
         return self._make(Identifier, value, ~worker)

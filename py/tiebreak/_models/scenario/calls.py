@@ -44,6 +44,7 @@ from .set_operands import SetOperands
 from .set_order import SetOrder
 from .signals import Signals
 from .sites import Origin, calling_frame, is_called_from, mentions, origin_of
+from .sql import Sql
 from .threads import Threads
 from .time_functions import make_datetime64, method_model, read_for_c, time_models
 
@@ -68,6 +69,7 @@ class Calls(abc.ABC):
         self.sampled: str | None = None
         """Says what the runs have tried only a sample of, if anything."""
         self._names = Names(self._note_use)
+        self._sql = Sql(clock, self._names, self._note_use)
         self._chance = Chance(self._note_sample, function, self._names)
         self._uses_identifiers = Finding(mentions(function, "ident", "get_ident"))
         self._addresses = Addresses(self._serial, self._note_use, self._uses_identifiers.note)
@@ -255,6 +257,8 @@ class Calls(abc.ABC):
             return Effect.NONE, functools.partial(self._refuse_call, _REAL_SELECTOR)
         if key == (getattr(sys.modules.get("asyncio"), "Task", 0), "cancel"):
             return Effect.NONE, models.cancel_task
+        if owner and owner.__module__ == "sqlite3" and name.startswith("execute"):
+            return Effect.NONE, functools.partial(self._sql.execute, vars(owner)[name])
         model = self._in_c.get(key) or method_model(self._clock, callee, owner)
         is_unmodelled = model is None or key in self._listings.models()
         if is_unmodelled and self._is_confined and not stays_in_memory(callee):
@@ -315,8 +319,8 @@ class Calls(abc.ABC):
         if type(status) is os.stat_result and not is_called_from({"shutil"}):
             self._clock.note_file_time(status.st_mtime)
 
-    def watch_names(self, kind: int, is_users: bool, operands: list[Any]) -> list[Any]:
-        return Control.quietly(self._names.watch, kind, is_users, operands)
+    def watch_names(self, kind: int, origin: int, operands: list[Any]) -> list[Any]:
+        return Control.quietly(self._names.watch, kind, origin, operands)
 
     def pass_idle_turn(self) -> None:
         self._clock.pass_idle_turn()

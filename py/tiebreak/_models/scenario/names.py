@@ -1,6 +1,5 @@
 """The names that `uuid4` and `tempfile` draw. The search chooses the order in which they sort."""
 
-import contextlib
 import itertools
 import os
 import re
@@ -13,6 +12,7 @@ from ..._native import Control
 from ..rewriting import Kind
 from ..states.constants import is_large, referents
 from ..states.objects import contents, objects_in
+from .characters import texts_examined
 from .findings import Finding
 
 _LETTERS = "0123456789abcdefghijklmnopqrstuvwxyz"
@@ -20,11 +20,8 @@ _MOST_ORDERED = 5
 """So many names have 120 orders."""
 _KNOWN_BY = 6
 """A name is recognized in a text by so many of its first characters."""
-_SHORTEST_UNIQUE = 4
-"""Fewer characters of a name than this may well be those of another."""
 
 _ORDER = re.compile(r"sort(ed)?|min|max|_?heap\w+|(bisect|insort)\w*|lt|le|gt|ge")
-_COMPUTE = {"int", "from_bytes", "crc32", "adler32"}
 
 
 class Names:
@@ -71,27 +68,20 @@ class Names:
             self._direction = -1 if Control.choose(2, notes.__getitem__) else 1
         return (0.5 + 1 / 4096 + self._direction * offset) % 1
 
-    def watch(self, kind: int, is_users: bool, operands: list[Any]) -> list[Any]:
+    def watch(self, kind: int, origin: int, operands: list[Any]) -> list[Any]:
         """Notes what an instruction does with names, and gives the operands that it must use."""
         first, *rest = operands
+        name = str(getattr(first, "__name__", "")) if kind == Kind.CALL else ""
         if kind == Kind.COMPARE:
             self._note_order(self._names_in(operands))
-        elif kind != Kind.CALL:
-            if self._names_in(first) and _is_short_part(first, rest):
-                self._note_use("uses a few characters of a random name")
-        elif (name := str(getattr(first, "__name__", ""))) in _COMPUTE:
-            if is_users and self._names_in(rest[:1]):
-                self._note_use("computes with a random name")
         elif _ORDER.fullmatch(name) and len(self._beginnings) > 2:
             # A key may look the names up in whatever it refers to.
             keys = [own for own in rest if callable(own)]
             owners = (getattr(own, "__self__", None) for own in (first, *keys))
             self._note_order(self._names_in([*rest, *owners, *referents(keys, is_large)]))
             return [first, *map(self._watched, rest)]
-        elif name == "execute" and any(
-            "order by" in own.lower() for own in rest if type(own) is str
-        ):
-            self._note_order({*self._beginnings})
+        elif self._names_in(texts_examined(kind, origin, operands)):
+            self._note_use("depends on the characters of a random name")
         return operands
 
     def _watched(self, operand: Any) -> Any:
@@ -104,6 +94,9 @@ class Names:
             return item
 
         return map(note, operand) if isinstance(operand, Iterator) else operand
+
+    def note_order_of_all(self) -> None:
+        self._note_order({*self._beginnings})
 
     def _note_order(self, names: set[str]) -> None:
         if len(names) > 1 and len(self._beginnings) > 2:
@@ -130,12 +123,3 @@ def _text_of(part: Any) -> str:
     if type(part) is bytes:
         return f"{part.hex()} {part!r}"
     return str(part) if issubclass(type(part), (str, PurePath)) else ""
-
-
-def _is_short_part(text: str, indices: list[Any]) -> bool:
-    """A longer text, such as a path, may be asked for a part that is not random."""
-    with contextlib.suppress(IndexError, TypeError):
-        part = text[indices[0] if len(indices) == 1 else slice(*indices)]
-        is_name = re.fullmatch(r"[0-9a-f-]+", text)
-        return bool(is_name) and len(part) < _SHORTEST_UNIQUE
-    return False

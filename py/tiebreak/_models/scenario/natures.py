@@ -114,7 +114,8 @@ def large_array(buffer: Any) -> object:
     array = getattr(sys.modules.get("numpy"), "ndarray", ())
     while isinstance(buffer, array) and isinstance(buffer.base, array):
         buffer = buffer.base
-    return buffer if isinstance(buffer, array) and buffer.size > _MOST_UNDER_THE_GIL else None
+    can_change = isinstance(buffer, array) and buffer.flags.writeable
+    return buffer if can_change and buffer.size > _MOST_UNDER_THE_GIL else None
 
 
 def unsafe_to_share(file: Any) -> object:

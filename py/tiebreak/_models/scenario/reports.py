@@ -6,7 +6,7 @@ from ..._native import Site, UsageError
 from . import words
 from .outsiders import ADVICE
 from .runtime import Runtime
-from .sites import number_of, places
+from .sites import Origin, number_of, origin_of, places
 
 
 class ReportingRuntime(Runtime):
@@ -25,6 +25,12 @@ class ReportingRuntime(Runtime):
         _, file, line = places[site]
         if self._locks.outsiders.have_got_work():
             return f"{words.source_of((file, line))} did not repeat itself, and {ADVICE}"
+        if origin_of(file) is Origin.LIBRARY:
+            return (
+                f"{file}:{line}, `{words.text_of((file, line))}`, did something else when the same "
+                "schedule was run again, so state leaks from one run to the next. If that package "
+                "fills a cache on first use, call the scenario's function once before the search"
+            )
         return (
             f"{words.source_of((file, line))}, `{words.text_of((file, line))}`, did something else "
             "when the same schedule was run again. Either state leaks from one run to the next, or "

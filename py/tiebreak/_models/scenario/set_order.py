@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable
 from datetime import date, time, timedelta
 from pathlib import PurePath
 from typing import Any
+from uuid import UUID
 
 from ..._native import Control
 from ..set_order.hashes import NUMBERS, hashed_parts, hashes_by_address, varies_with_process
@@ -28,6 +29,13 @@ def has_total_order(member: object) -> bool:
     if (parts := hashed_parts(member)) is not None:
         return not isinstance(member, frozenset) and all(map(has_total_order, parts))
     return isinstance(member, (*_KNOWN_BY_TEXT, enum.Enum))
+
+
+def _is_handed_out(member: object) -> bool:
+    """Whether its hash is that of a number which differs in each real run."""
+    if (parts := hashed_parts(member)) is not None:
+        return any(map(_is_handed_out, parts))
+    return issubclass(type(member), (Address, UUID))
 
 
 def sort_key(serial: Serial, member: Any) -> Any:
@@ -62,7 +70,7 @@ class SetOrder:
     def sorted(self, members: Any, with_strings: bool = True) -> list[Any] | None:
         """`None` if their own order is the same in every process."""
         varies = varies_with_process if with_strings else hashes_by_address
-        differing = (varies(own) or issubclass(type(own), Address) for own in members)
+        differing = (varies(own) or _is_handed_out(own) for own in members)
         is_needed = len(members) > 1 and Control.quietly(any, differing)
         return Control.quietly(sorted, members, key=self._key) if is_needed else None
 

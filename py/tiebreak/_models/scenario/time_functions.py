@@ -1,14 +1,11 @@
-"""Models of the functions that read a clock, in `time`, `datetime`, `sqlite3` and numpy."""
+"""Models of the functions that read a clock, in `time`, `datetime` and numpy."""
 
 import datetime
 import functools
-import re
 import time
 from collections.abc import Callable
 from typing import Any
 
-from ..._native import Control
-from . import visible
 from .clock import Clock
 from .models import Model
 from .readings import converted, fixed, is_only_shown
@@ -16,7 +13,6 @@ from .sites import calling_frame, origin_of
 
 _CLOCKS = ["time", "monotonic", "perf_counter"]
 _PROCESSOR_CLOCKS = ["process_time", "thread_time"]
-_SQL_READS_CLOCK = re.compile(r"'now'|\bcurrent_(time|date)|\b(unixepoch|julianday)\(\)", re.I)
 
 _REDIRECTED = [name + unit for name in _CLOCKS for unit in ("", "_ns")]
 
@@ -61,8 +57,6 @@ def time_models(clock: Clock) -> dict[tuple[object, str], Model]:
 def method_model(clock: Clock, callee: Any, owner: type | None) -> Model | None:
     """For a method in C. Its object or its class is the model's first argument."""
     name = getattr(callee, "__name__", "")
-    if owner and owner.__module__ == "sqlite3" and name.startswith("execute"):
-        return functools.partial(_execute, clock, vars(owner)[name])
     return _date_models(clock).get(name) if owner and issubclass(owner, datetime.date) else None
 
 
@@ -81,16 +75,6 @@ def _date_models(clock: Clock) -> dict[str, Model]:
             own, lambda at: own.fromtimestamp(at, datetime.timezone.utc).replace(tzinfo=None)
         ),
     }
-
-
-def _execute(clock: Clock, method: Any, own: Any, /, *arguments: Any) -> Any:
-    Control.note_value(None)
-    if arguments and _SQL_READS_CLOCK.search(str(arguments[0])):
-        clock.note_real_time()
-    given = [
-        visible.call(list, each) if type(each) in (set, frozenset) else each for each in arguments
-    ]
-    return visible.call(method.__call__, own, *given)
 
 
 def make_datetime64(clock: Clock, cls: type, /, *arguments: Any) -> Any:
