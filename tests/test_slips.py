@@ -5,6 +5,7 @@ import dataclasses
 import inspect
 import itertools
 import sys
+import types
 
 import pytest
 from conftest import run
@@ -219,6 +220,69 @@ def changed_by_its_own_method(s):
     for i in free(s):
         world.set(i)
         yield f"set {i}", tuple(world.cells)
+
+
+@leaks
+def changed_in_two_turns_of_a_comprehension(s):
+    after = list(s)
+    return [(str(i), raised(after, i)) for i in range(2)]
+
+
+@leaks
+def counts_up_to_its_length(s):
+    after, i = list(s), 0
+    while i < len(after):
+        after[i] = 1
+        yield str(i), tuple(after)
+        i += 1
+
+
+@leaks
+def assigns_under_a_label_that_is_joined(s):
+    for i in free(s):
+        s = (*s[:i], 1, *s[i + 1 :])
+        yield "set " + str(i), s
+
+
+@leaks
+def gives_one_copy_to_two_helpers(s):
+    after = list(s)
+    yield from setting(after, 0)
+    yield from setting(after, 1)
+
+
+@leaks
+def changed_in_straight_code(s):
+    after = list(s)
+    after[0] = 1
+    yield "first", tuple(after)
+    after[1] = 1
+    yield "second", tuple(after)
+
+
+@leaks
+def assigned_in_straight_code(s):
+    a, b, c = s
+    a = 1
+    yield "first", (a, b, c)
+    b = 1
+    yield "second", (a, b, c)
+
+
+@right(4)
+def undone_in_straight_code(s):
+    after = list(s)
+    after[0] ^= 1
+    yield "first", tuple(after)
+    after[0] ^= 1
+    after[1] ^= 1
+    yield "second", tuple(after)
+
+
+@right(8)
+def undone_on_the_line_of_its_loop(s):
+    after = list(s)
+    for i in range(3): after[i] ^= 1; yield f"flip {i}", tuple(after); after[i] ^= 1  # fmt: skip  # noqa: E701, E702
 
 
 @right(8)
@@ -592,3 +656,44 @@ def test_code_that_is_reached_through_subclasses_is_part_of_the_model():
 
     first, same, other = model(0), model(0), model(1)
     assert digest_of(first[0]) == digest_of(same[0]) != digest_of(other[0])
+
+
+def test_a_change_that_one_line_makes_and_undoes_is_seen():
+    def successors(s):
+        steps = []
+        for i in range(2):
+            s[i] += 1; steps.append(("up", s)); s[i] -= 1  # fmt: skip  # noqa: E702
+        return steps
+
+    with pytest.raises(tb.ModelError, match=r"leaks|undone"):
+        tb.check(tb.Model([0, 0], successors, goal=lambda s: any(s)))
+
+
+def count_up(n):
+    return [("up", min(n + 1, 9))]
+
+
+@pytest.mark.parametrize(
+    "make", [lambda: map(int, "78"), lambda: (n for n in (7, 8)), lambda: itertools.chain([7, 8])]
+)
+def test_callbacks_may_not_share_an_iterator(make):
+    bad, holder = make(), types.SimpleNamespace(worse=make())
+    tests = {"bad": lambda n: n not in bad, "worse": lambda n: n not in holder.worse}
+    for name, test in tests.items():
+        with pytest.raises(tb.UsageError, match=f"{name} is an iterator"):
+            tb.check(tb.Model(0, count_up, always=test))
+    spec = tb.Spec(n=0)
+    spec.action(lambda g: tb.require(g.n in bad), name="look")
+    with pytest.raises(tb.UsageError, match="bad is an iterator"):
+        tb.check(spec)
+
+
+def test_a_table_may_be_filled_from_a_generator():
+    squares, known = (n * n for n in itertools.count()), []
+
+    def square(n):
+        while len(known) <= n:
+            known.append(next(squares))
+        return known[n]
+
+    assert len(tb.check(tb.Model(0, count_up, goal=lambda n: square(n) == 49)).trace) == 7

@@ -10,7 +10,8 @@ from typing import Any
 
 from .. import _native
 from .base import BaseModel
-from .late_binding import LoopValue, functions_in, refuse_late_binding_among
+from .iterators import refuse_shared_iterators
+from .late_binding import LoopValue, reached_by, refuse_late_binding_among
 from .set_order import hooking_sets
 from .slips import refuse_slips
 from .states.outside import class_attributes, refusing_change
@@ -70,7 +71,9 @@ class EncodedModel(BaseModel):
     @contextlib.contextmanager
     def _engine(self) -> Iterator[_native.Model]:
         self._refuse_redefined_classes()
-        functions = functions_in(self._state_callbacks())
+        reached = reached_by(self._state_callbacks())
+        functions = [each for each in reached if type(each) is FunctionType]
+        refuse_shared_iterators(reached, functions)
         refuse_late_binding_among(functions)
         refuse_slips(functions)
         for each in self._loop_values:

@@ -111,12 +111,18 @@ def _twins(callbacks: Mapping[str, object]) -> Iterator[tuple[str, str, Function
             alike.append((name, function))
 
 
-def functions_in(callbacks: object) -> list[FunctionType]:
-    def is_foreign(thing: object) -> bool:
-        return type(thing) is FunctionType and is_library_file(file_of(thing))
+def _is_foreign(thing: object) -> bool:
+    return type(thing) is FunctionType and is_library_file(file_of(thing))
 
-    reached = referents(callbacks, lambda each: is_large(each) or is_foreign(each))
-    return [each for each in reached if type(each) is FunctionType and not is_foreign(each)]
+
+def reached_by(callbacks: object) -> list[object]:
+    """What the user's own code among them can come to, apart from the functions of libraries."""
+    reached = referents(callbacks, lambda each: is_large(each) or _is_foreign(each))
+    return [each for each in reached if not _is_foreign(each)]
+
+
+def functions_in(callbacks: object) -> list[FunctionType]:
+    return [each for each in reached_by(callbacks) if type(each) is FunctionType]
 
 
 def _is_called_in_loop() -> bool:

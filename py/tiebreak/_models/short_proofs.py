@@ -63,6 +63,7 @@ def undone_steps(model: Model) -> str | None:
     def watch(frame: FrameType, *_: object) -> Any:
         if is_library_file(frame.f_code.co_filename):
             return None
+        frame.f_trace_opcodes = True  # One line may make a change and undo it.
         changed.update(changed_since(seen))
         for value in list(frame.f_locals.values()):
             seen.update(snapshot(value) | seen)

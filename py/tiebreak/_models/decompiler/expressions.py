@@ -55,7 +55,7 @@ def expression(step: dis.Instruction, operands: list[ast.expr]) -> ast.expr:
             return ast.Yield(value)
         case "GET_YIELD_FROM_ITER", [value]:
             return ast.YieldFrom(value)
-        case "GET_ITER", [value]:
+        case "GET_ITER" | "YIELD_FROM" | "END_SEND", [value, *_]:
             return value
         case _, [
             ast.ListComp() | ast.SetComp() | ast.DictComp() | ast.GeneratorExp() as own,

@@ -81,7 +81,8 @@ class _Undoer:
     def __init__(self, blocks: dict[CodeType, list[Block]]) -> None:
         self._blocks = blocks
         self._saved: dict[FrameType, dict[Block, tuple[object, Snapshot]]] = {}
-        self._offsets: dict[FrameType, int] = {}
+        self._last: dict[FrameType, tuple[int, int]] = {}
+        """The offset and the line of each frame's last event."""
         self._count = 0
         self.changed: Snapshot = {}
         self.first: tuple[Block, str] | None = None
@@ -93,8 +94,9 @@ class _Undoer:
         if event == "line":
             saved, line = self._saved.setdefault(frame, {}), frame.f_lineno
             variables = frame.f_locals
-            has_turned = frame.f_lasti <= self._offsets.get(frame, -1)
-            self._offsets[frame] = frame.f_lasti
+            last_offset, last_line = self._last.get(frame, (-1, -1))
+            has_turned = frame.f_lasti <= last_offset or line == last_line
+            self._last[frame] = frame.f_lasti, line
             for block in [*reversed(saved)]:
                 is_left = line not in block.lines or (has_turned and block.has_head)
                 if is_left and self._undo(block, variables, *saved.pop(block)):

@@ -12,14 +12,21 @@ from ..decompiler.nesting import span
 from ..threads.matching import Definition
 from .flow import instructions, reached
 from .guarded import given_in, gives_step, is_step, within
-
-_COPIERS = {"list", "dict", "set", "bytearray", "deque", "Counter", "array"}
-_COPIERS |= {"copy", "deepcopy", "replace"}
-_FREEZERS = _COPIERS | {"tuple", "frozenset", "bytes", "join", "map"}
+from .variables import (
+    FREEZERS,
+    assigned_in,
+    copies_in,
+    feeding,
+    is_copy,
+    may_change,
+    names_in,
+    parts_in,
+    updated_in,
+)
 
 
 class Block(NamedTuple):
-    """A loop's body or a branch."""
+    """A loop's body, a branch, or a run of statements that ends in a step."""
 
     lines: range
     variable: str
@@ -35,15 +42,17 @@ def blocks_in(code: CodeType) -> list[Block]:
     if code.co_name == "<lambda>" or not any(map(_may_give_steps, codes_in(code))):
         return []
     function = tree_of(code)
-    copies, parts = set(_copies_in(function)), _parts_in(function)
+    parts = parts_in(function)
+    copies = set(copies_in(function, parts))
     helpers = {own.name: own for own in ast.walk(function) if isinstance(own, ast.FunctionDef)}
     givers = {name for name, own in helpers.items() if gives_step(own)}
     every = {own.lineno for own, _ in _outputs(function, copies, givers)}
     found = []
 
     def ends_by_state(loop: ast.While) -> bool:
-        changed = copies | (parts.keys() & (_assigned_in(loop) | _updated_in(loop)))
-        return bool(_feeding(_exit_tests(loop), loop, helpers) & changed)
+        changed = copies | (parts.keys() & (assigned_in(loop) | updated_in(loop)))
+        tests = [_without_bound(own, updated_in(loop)) for own in _exit_tests(loop)]
+        return bool(feeding(tests, loop, helpers) & changed)
 
     for head, body in _bodies(function, ends_by_state):
         block, lines = ast.Module(body, []), range(body[0].lineno, (body[-1].end_lineno or 0) + 1)
@@ -53,19 +62,19 @@ def blocks_in(code: CodeType) -> list[Block]:
         followers = {head.lineno, lines.start} if is_loop else every
         outputs = _outputs(block, copies, givers)
         values = [own for at, own in outputs if has_head or reached(code, at.lineno) & followers]
-        assigned = _assigned_in(block)
-        counters = _assigned_in(head.target) if isinstance(head, ast.For) else set()
-        if _may_change(block):
-            shared = _feeding(values, block, helpers) & copies - assigned - counters
+        assigned = assigned_in(block)
+        counters = assigned_in(head.target) if isinstance(head, ast.For) else set()
+        if may_change(block):
+            shared = feeding(values, block, helpers) & copies - assigned - counters
             found += [Block(lines, name, False, has_head) for name in sorted(shared)]
-        labelled = _feeding([*filter(_has_label, values)], block, {}) - counters
-        changed = labelled & (assigned | _updated_in(block))
+        labelled = feeding([*filter(_has_label, values)], block, {}) - counters
+        changed = labelled & (assigned | updated_in(block))
         earlier = (name for name in sorted(changed & parts.keys()) if parts[name] < head.lineno)
         found += [Block(lines, name, True, has_head) for name in earlier]
     for own, step in _comprehensions(function):
         lines = range(own.lineno, span(own)[1] + 1)
-        shared = _feeding([step], step, helpers) & copies - _assigned_in(own)
-        found += [Block(lines, name, False, True) for name in sorted(shared) if _may_change(own)]
+        shared = feeding([step], step, helpers) & copies - assigned_in(own)
+        found += [Block(lines, name, False, True) for name in sorted(shared) if may_change(own)]
     return found
 
 
@@ -84,6 +93,14 @@ def _comprehensions(function: Definition) -> Iterator[tuple[ast.expr, ast.expr]]
                 yield own, own.elt
 
 
+def _without_bound(test: ast.expr, counters: set[str]) -> ast.expr:
+    """Of `i < len(after)`, only the counter."""
+    calls = [own for own in ast.walk(test) if isinstance(own, ast.Call)]
+    is_length = calls and all(getattr(own.func, "id", "") == "len" for own in calls)
+    rest = names_in(test) - names_in(calls[0]) if is_length else set()
+    return ast.Name(min(rest), ast.Load()) if len(rest) == 1 and rest <= counters else test
+
+
 def _exit_tests(loop: ast.While) -> list[ast.expr]:
     branches = (own for own in within(loop) if isinstance(own, ast.If))
     leaving = (ast.Break, ast.Return)
@@ -95,6 +112,8 @@ def _bodies(
     node: ast.AST, ends_by_state: Callable[[ast.While], bool]
 ) -> Iterator[tuple[ast.stmt, list[ast.stmt]]]:
     """A `while` that its own changes bring to an end means to build on them, and has none."""
+    for body in getattr(node, "body", []), getattr(node, "orelse", []):
+        yield from ((own[0], own) for own in _runs_in(body))
     for child in ast.iter_child_nodes(node):
         if isinstance(child, ast.While) and ends_by_state(child):
             continue
@@ -106,6 +125,30 @@ def _bodies(
             yield from ((child, case.body) for case in child.cases)
         if not isinstance(child, (ast.FunctionDef, ast.ClassDef, ast.expr)):
             yield from _bodies(child, ends_by_state)
+
+
+def _runs_in(body: list[ast.stmt]) -> list[list[ast.stmt]]:
+    """In straight code, each step with the assignments just before it, if several steps have some.
+
+    There are none if one assignment could undo another. A `yield from` is a run by itself.
+    """
+    runs, pending, targets = list[list[ast.stmt]](), list[ast.stmt](), list[str]()
+    for statement in body:
+        match statement:
+            case ast.Assign([ast.Name() | ast.Subscript() as target], value) | ast.AugAssign(
+                target, _, value
+            ) if not is_copy(value):
+                pending.append(statement)
+                targets.append(ast.dump(target))
+            case ast.Expr(ast.YieldFrom(ast.Call())):
+                runs.append([statement])
+                pending = []
+            case ast.Expr() if gives_step(statement) and pending:
+                runs.append([*pending, statement])
+                pending = []
+            case _:
+                pending = []
+    return runs if len(runs) > 1 and len(set(targets)) == len(targets) else []
 
 
 def _outputs(
@@ -134,7 +177,7 @@ def _freezes(value: ast.expr, copies: set[str]) -> bool:
             return name in copies
         case ast.Call(ast.Attribute(ast.Name(name), "copy"), []):
             return name in copies
-        case ast.Call(ast.Name(name) | ast.Attribute(_, name), [*_, last]) if name in _FREEZERS:
+        case ast.Call(ast.Name(name) | ast.Attribute(_, name), [*_, last]) if name in FREEZERS:
             return getattr(last, "id", None) in copies or _freezes(last, copies)
     return False
 
@@ -143,86 +186,16 @@ def _has_label(step: ast.expr) -> bool:
     """A pair of other things may be anything, such as a point."""
     match step:
         case ast.Tuple([ast.Tuple([label, *_]) | label, _]):
-            return isinstance(label, ast.JoinedStr) or type(getattr(label, "value", 0)) is str
+            return _is_text(label)
     return is_step(step)
 
 
-def _assignments(node: ast.AST) -> Iterator[tuple[ast.expr, ast.expr]]:
-    for each in within(node):
-        match each:
-            case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)):
-                yield from zip(targets, values, strict=False)
-            case ast.Assign([target, *_], value) | ast.AnnAssign(target, _, ast.expr() as value):
-                yield target, value
-
-
-def _copies_in(node: ast.AST) -> Iterator[str]:
-    for target, value in _assignments(node):
-        if isinstance(target, ast.Name) and _is_copy(value):
-            yield target.id
-
-
-def _is_copy(value: ast.expr) -> bool:
+def _is_text(value: ast.expr) -> bool:
     match value:
-        case ast.Call(ast.Name(name) | ast.Attribute(_, name), arguments):
-            if name[:1].isupper() and any(map(_is_copy, arguments)):
-                return True  # An object is made around a copy.
-            return name in ("copy", "clone") or (name in _COPIERS and bool(arguments))
-        case ast.List([ast.Starred()]) | ast.Dict([None]) | ast.Subscript(_, ast.Slice()):
+        case ast.JoinedStr() | ast.Constant(str()):
             return True
-    return isinstance(value, (ast.ListComp, ast.DictComp, ast.SetComp))
-
-
-def _parts_in(function: Definition) -> dict[str, int]:
-    """The parameters, and the variables that get a part of one, each with its first line."""
-    parts = {own.arg: 0 for own in ast.walk(function.args) if isinstance(own, ast.arg)}
-    for target, value in _assignments(function):
-        whole = value
-        while isinstance(whole, (ast.Attribute, ast.Subscript)):
-            whole = whole.value
-        is_part = whole is not value or isinstance(target, ast.Tuple)
-        if is_part and getattr(whole, "id", None) in parts:
-            parts = dict.fromkeys(_assigned_in(target), target.lineno) | parts
-    return parts
-
-
-def _names(node: ast.AST) -> set[str]:
-    return {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
-
-
-def _assigned_in(node: ast.AST) -> set[str]:
-    """`+=` may change a list in place, and so is no assignment here."""
-    nodes = [node, *within(node)]
-    updated = [each.target for each in nodes if isinstance(each, ast.AugAssign)]
-    names = (each for each in nodes if isinstance(each, ast.Name) and each not in updated)
-    return {each.id for each in names if isinstance(each.ctx, ast.Store)}
-
-
-def _updated_in(node: ast.AST) -> set[str]:
-    targets = (each.target for each in within(node) if isinstance(each, ast.AugAssign))
-    return {each.id for each in targets if isinstance(each, ast.Name)}
-
-
-def _feeding(
-    values: list[ast.expr], block: ast.AST, helpers: dict[str, ast.FunctionDef]
-) -> set[str]:
-    """The variables that they are made from, also through assignments and inner functions."""
-    names = set[str]().union(*map(_names, values))
-    for target, value in reversed([*_assignments(block)]):
-        if _assigned_in(target) & names:
-            names |= _names(value)
-    return names.union(*(_names(helpers[name]) for name in names & helpers.keys()))
-
-
-def _may_change(block: ast.AST) -> bool:
-    givers = [each for each, _ in given_in(block)]
-    for each in within(block):
-        match each:
-            case ast.Subscript(ctx=ast.Store() | ast.Del()) | ast.Attribute(ctx=ast.Store()):
-                return True
-            case ast.AugAssign():
-                return True
-            case ast.Call(ast.Name(name) | ast.Attribute(_, name)) if each not in givers:
-                if name not in _FREEZERS or (name == "set" and type(each.func) is ast.Attribute):
-                    return True
+        case ast.Call(ast.Name("str") | ast.Attribute(_, "format")):
+            return True
+        case ast.BinOp(first) | ast.BoolOp(_, [first, *_]):
+            return _is_text(first)
     return False
