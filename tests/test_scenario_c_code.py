@@ -16,6 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, nullcontext, suppress
 
 import pytest
+from conftest import python
 from scenario_checks import beside, check, outcomes
 
 import tiebreak as tb
@@ -189,3 +190,16 @@ def test_a_caller_may_stop_at_the_first_of_two_failures_alike(second, verdict):
                 future.result()
 
     assert check(scenario).verdict == verdict
+
+
+def test_a_scenario_may_install_an_audit_hook():
+    code = """
+import sys, threading, tiebreak as tb
+events = []
+def scenario():
+    sys.addaudithook(lambda event, arguments: event == "mine" and events.append(event))
+    thread = threading.Thread(target=sys.audit, args=["mine"])
+    thread.start(), thread.join()
+print(tb.check(tb.Scenario(scenario)).verdict, bool(events))
+"""
+    assert python(code).stdout == "exhausted True\n"

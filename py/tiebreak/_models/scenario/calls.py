@@ -162,6 +162,7 @@ class Calls(abc.ABC):
             ("builtins", "hash"): hash_of,
             ("builtins", "id"): self._addresses.address,
             ("builtins", "__import__"): models.quiet(__import__),
+            ("sys", "addaudithook"): models.add_audit_hook,
             ("gc", "collect"): collect,
             ("gc", "freeze"): lambda: None,
             (contextvars.Context, "run"): models.run_in,

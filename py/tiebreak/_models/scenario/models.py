@@ -86,6 +86,11 @@ def run_in(context: contextvars.Context, /, *arguments: Any, **keywords: Any) ->
     return context.run(work)
 
 
+def add_audit_hook(hook: Model, /) -> None:
+    """Python calls it in the middle of the run's own work too, where no other thread may run."""
+    sys.addaudithook(functools.partial(Control.quietly, hook))
+
+
 def cancel_task(task: Any, /, msg: object = None) -> bool:
     """asyncio would forget the exception of a task that has failed."""
     return not task.done() and sys.modules["asyncio"].Task.cancel(task, msg)
