@@ -106,11 +106,12 @@ const MAX_KINDS: usize = 64;
 /// A hash of the first word of a step's label. A branch of the successor function that runs only
 /// late in a search is likely to have a word of its own.
 fn first_word(label: &Bound<'_, PyAny>) -> u64 {
-    let first = label.cast_exact::<PyTuple>().ok().and_then(|own| own.get_item(0).ok());
-    let text = first.as_ref().unwrap_or(label).cast::<PyString>().ok();
-    let bytes = text.and_then(|own| own.to_str().ok()).unwrap_or_default().bytes();
-    let word = bytes.take_while(u8::is_ascii_alphabetic);
-    word.fold(0, |hash: u64, byte| hash.wrapping_mul(31).wrapping_add(byte.into()))
+    if let Ok(text) = label.cast_exact::<PyString>() {
+        let word = text.to_str().unwrap_or_default().bytes().take_while(u8::is_ascii_alphabetic);
+        return word.fold(0, |hash: u64, byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
+    }
+    let first = label.cast_exact::<PyTuple>().ok().and_then(|own| own.iter_borrowed().next());
+    first.filter(|own| own.is_exact_instance_of::<PyString>()).map_or(0, |own| first_word(&own))
 }
 
 /// As `call1`, which under the stable ABI makes a tuple for the arguments.
