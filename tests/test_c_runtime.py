@@ -140,3 +140,37 @@ def test_a_program_may_reuse_names_that_iso_c_leaves_it(tmp_path):
         'int main(void) { printf("%d %d %d", err, index, write()); abort(); }'
     )
     assert printed(tb.check(tb.load(tmp_path / "p.c")).trace) == "1 2 3"
+
+
+@pytest.mark.parametrize(
+    ("main", "verdict"),
+    [
+        ("srand(1); int a = rand() % 6; srand(1); assert(a == rand() % 6);", "exhausted"),
+        ("srand(time(0)); assert(rand() % 60 != 17);", "found"),
+        ("assert(rand() % 60 != 17); srand(1);", "found"),
+        ("assert(rand() % 6 < 6); srand(1);", "exhausted"),
+    ],
+)
+def test_rand_is_an_input_unless_its_seed_is_known(main, verdict, program):
+    assert tb.check(program(main)).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("stack", "array", "depth", "reason"),
+    [
+        (64, 128, 1, "program_limit"),
+        (256, 128, 1, None),
+        (0, 3000, 3, "program_limit"),
+        (0, 3000, 2, None),
+    ],
+)
+def test_locals_that_overflow_a_stack_rule_out_a_proof(stack, array, depth, reason, program):
+    work = f"""void *work(void *depth) {{
+        char local[{array} << 10];
+        memset(local, 1, 8);
+        return depth == (void *)1 ? 0 : work((char *)depth - local[0]);
+    }}"""
+    main = f"""pthread_attr_t a; pthread_attr_init(&a); pthread_t t;
+        if ({stack}) pthread_attr_setstacksize(&a, {stack} << 10);
+        pthread_create(&t, &a, work, (void *){depth}); pthread_join(t, 0);"""
+    assert tb.check(program(main, work)).reason == reason

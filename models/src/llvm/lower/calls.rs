@@ -26,7 +26,7 @@ fn primitive(name: &str) -> Option<(Primitive, usize)> {
         "__tb_exit" => (Exit, 0),
         "__tb_self" => (Own, 0),
         "__tb_mention" => (Mention, 1),
-        "__tb_spawn" => (Spawn, 3),
+        "__tb_spawn" => (Spawn, 4),
         "__tb_status" => (Status, 1),
         "__tb_reap" => (Reap, 1),
         "__tb_finish" => (Finish, 1),
@@ -125,12 +125,28 @@ impl<'t> Emitter<'_, 't> {
             fits.then(|| self.compute(Op::Math(function.into(), width), inputs))?
         } else {
             let (width, to) = (if is_float { 32 } else { result? }, result?);
-            let values = input_range(name, width)?.into();
-            let input = self.compute(Op::Nondeterministic { values, is_exhaustive: false }, []);
+            let op = Op::Nondeterministic {
+                values: input_range(name, width)?.into(),
+                is_exhaustive: false,
+            };
+            let may_be_seeded = matches!(name, "rand" | "random")
+                && ["srand", "srandom"].iter().any(|own| self.symbols.is_named_by_user(own));
+            let input = if may_be_seeded { self.seeded_or(op)? } else { self.compute(op, []) };
             let how = Cast::ToFloat { is_signed: true };
             if is_float { self.compute(Op::Cast { how, from: width, to }, [input]) } else { input }
         };
         Some(vec![value])
+    }
+
+    /// The next number after the program's seed if that is known, and otherwise the `input`.
+    fn seeded_or(&mut self, input: Op) -> Option<Input> {
+        let (known, number) = (self.call_library("__tb_seeded_random", &[]).ok()?, self.fresh(1));
+        let next = self.code.len() as u32 + 1;
+        self.emit(Op::Move, [known], number.clone());
+        self.emit(Op::Switch(next + 2, [(u64::MAX.into(), next + 1)].into()), [known], 0..0);
+        self.emit(input, [], number.clone());
+        // `assign` may redirect the last instruction's output, so both paths must come before it.
+        Some(self.compute(Op::Move, [Input::Register(number.start)]))
     }
 
     /// Returns the exception, and the selector of the first clause that catches it, or else 0.

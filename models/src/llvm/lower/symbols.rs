@@ -76,6 +76,10 @@ impl<'t> Symbols<'t> {
         self.find(module, name).is_some_and(|id| self.get(id).linkage < Linkage::Declared)
     }
 
+    pub fn is_named_by_user(&self, name: &str) -> bool {
+        self.modules[..self.users].iter().flat_map(|own| &own.symbols).any(|own| own.name == name)
+    }
+
     /// Programs for SV-COMP mark their bug by calling `reach_error`. They call `abort` where an
     /// assumption does not hold, so there it is no bug.
     fn by_convention(&self, name: &'t str) -> &'t str {

@@ -8,6 +8,10 @@ use crate::llvm::code::{Function, NOWHERE, Op, Order, Primitive, Value};
 use crate::llvm::state::{Bytes, Frame, Thread};
 
 const MAX_FRAMES: usize = 100_000;
+/// What Linux gives a thread unless it is told otherwise.
+const USUAL_STACK: u32 = 8 << 20;
+/// To add up a stack at every smaller variable would make a deep recursion quadratic.
+const LARGE_VARIABLE: u64 = 1024;
 
 /// A call that is about to start. Arguments that are missing are uninitialised.
 pub(super) fn new_frame(
@@ -58,6 +62,24 @@ impl<'m> Machine<'_, 'm> {
         }
         self.thread.frames.push(frame);
         Ok(())
+    }
+
+    /// For when the thread has got a local variable of this size.
+    pub fn require_room_on_stack(&mut self, size: u64) -> Flow {
+        if size < LARGE_VARIABLE && !self.thread.frames.len().is_multiple_of(256) {
+            return Ok(());
+        }
+        let objects = self.thread.frames.iter().flat_map(|frame| &frame.objects).map(|own| own.1);
+        let mut used = 0u64;
+        for object in Vec::from_iter(objects) {
+            let private = self.thread.private.get(&object).map(|own| own.size);
+            used += u64::from(private.or_else(|| Some(self.header(object)?.size)).unwrap_or(0));
+        }
+        let room = if self.thread.stack_size == 0 { USUAL_STACK } else { self.thread.stack_size };
+        match used > room.into() {
+            true => end(Ending::Limited("local variables that overflow their thread's stack")),
+            false => Ok(()),
+        }
     }
 
     /// Gives the innermost call all its registers again.

@@ -242,6 +242,7 @@ impl Machine<'_, '_> {
                     Ok,
                 )?;
                 self.frame().objects.extend(known.is_none().then_some((site, object)));
+                self.require_room_on_stack(size.saturating_mul(count))?;
                 Value::of(address::start_of(object))
             }
             &Op::Release { site } => {

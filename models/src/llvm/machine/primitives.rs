@@ -49,7 +49,7 @@ impl Machine<'_, '_> {
         if own.is_new() && own.frames[0].registers.first() == Some(&argument))
     }
 
-    fn spawn(&mut self, entry: u64, arguments: [Value; 2]) -> Flow<u32> {
+    fn spawn(&mut self, entry: u64, arguments: [Value; 2], stack_size: u32) -> Flow<u32> {
         let (index, function) = self.function_at(entry)?;
         let (mut number, mut alike) = (1, 0);
         while number < PARKED && self.exists(number)? {
@@ -67,7 +67,7 @@ impl Machine<'_, '_> {
         (frame.registers, frame.is_packed) = (self.live_values(&frame, true), true);
         self.written.insert(
             number.into(),
-            Some(Part::Thread(Thread { frames: vec![frame], ..Thread::default() })),
+            Some(Part::Thread(Thread { frames: vec![frame], stack_size, ..Thread::default() })),
         );
         Ok(number)
     }
@@ -118,7 +118,7 @@ impl Machine<'_, '_> {
             );
             numbers[index] = if is_data { 0 } else { self.defined(input)? as u64 };
         }
-        let [first, second, third, ..] = numbers;
+        let [first, second, third, fourth, _] = numbers;
         let result: u64 = match primitive {
             Begin => self.begin_event().map(|()| self.depth += 1).map(|()| 0)?,
             End => {
@@ -163,7 +163,9 @@ impl Machine<'_, '_> {
                 self.thread.mentions = self.thread.mentions.wrapping_add(first as i32);
                 self.request.thread.into()
             }
-            Spawn => self.spawn(first, [self.value(&inputs[1]), self.value(&inputs[2])])?.into(),
+            Spawn => self
+                .spawn(first, [self.value(&inputs[1]), self.value(&inputs[2])], fourth as u32)?
+                .into(),
             Status => {
                 self.result_of(first as u32)?.map_or(0, |result| 1 + u64::from(result.is_some()))
             }

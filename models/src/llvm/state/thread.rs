@@ -19,6 +19,8 @@ pub(in crate::llvm) struct Thread {
     pub result: Option<Value>,
     /// How many places in shared memory hold its number, as a lock does that of its holder.
     pub mentions: i32,
+    /// In bytes, or 0 unless the program has chosen it.
+    pub stack_size: u32,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]

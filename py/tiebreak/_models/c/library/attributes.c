@@ -1,5 +1,5 @@
-/* The attributes of threads and locks. Only a mutex's type and a thread's detachment change what a
-   program can do. The others are kept, and given back. */
+/* The attributes of threads and locks. Only a mutex's type, and a thread's detachment and size of
+   stack, change what a program can do. The others are kept, and given back. */
 #include "sync.h"
 
 /* An attribute that is the `index`th int of its object. */
@@ -43,8 +43,6 @@ ATTRIBUTE(attr, detachstate, 0)
 ATTRIBUTE(attr, scope, 1)
 ATTRIBUTE(attr, schedpolicy, 2)
 ATTRIBUTE(attr, inheritsched, 3)
-
-enum { PRIORITY = 4, STACK_SIZE, GUARD_SIZE };
 
 int pthread_attr_setschedparam(pthread_attr_t *all, const struct sched_param *value) {
   return ((int *)all)[PRIORITY] = value->sched_priority, 0;

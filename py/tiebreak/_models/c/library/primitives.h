@@ -58,7 +58,8 @@ int __tb_self(void);
    stores the number in shared memory, -1 if it is gone from there again, and 0 if it is only compared.
    Threads that are mentioned nowhere can then stand in for each other, which `__tb_self` rules out. */
 int __tb_mention(int change);
-int __tb_spawn(void (*entry)(void *, void *), void *first, void *second);
+/* A `stack_size` of 0 stands for the usual one. */
+int __tb_spawn(void (*entry)(void *, void *), void *first, void *second, unsigned stack_size);
 int __tb_status(int thread);
 void *__tb_reap(int finished_thread);
 NO_RETURN void __tb_finish(void *result);

@@ -30,7 +30,7 @@ static void exit_last(void *unused, void *also_unused) {
 }
 
 static void await_exit(void) {
-  if (stage == MAIN_HAS_LEFT && count) stage = EXIT_IS_AWAITED, __tb_spawn(exit_last, NULL, NULL);
+  if (stage == MAIN_HAS_LEFT && count) stage = EXIT_IS_AWAITED, __tb_spawn(exit_last, NULL, NULL, 0);
 }
 
 void __tb_leave_main(void) {

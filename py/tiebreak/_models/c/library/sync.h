@@ -20,6 +20,9 @@ typedef uint64_t Threads[MAX_THREADS / 64 + 1];
     for (uint64_t left = (set)[word]; left && (thread = 64 * word + __builtin_ctzll(left), 1); \
          left &= left - 1)
 
+/* Some words of a pthread_attr_t. */
+enum { PRIORITY = 4, STACK_SIZE, GUARD_SIZE };
+
 /* A lock's first word is 0, or this, or one more than the thread that holds it. */
 enum { DESTROYED = -1 };
 

@@ -32,10 +32,6 @@ long sysconf(int name) {
   }
 }
 
-/* The interpreter samples what rand and random return, whatever the seed. */
-void srand(unsigned seed) {}
-void srandom(unsigned seed) {}
-
 /* Each C library has a sequence of its own. */
 int rand_r(unsigned *seed) {
   unsigned next = *seed = *seed * 1664525 + 1013904223;

@@ -26,7 +26,7 @@ int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*
   bool is_detached = attributes && *(const int *)attributes == PTHREAD_CREATE_DETACHED;
   ATOMICALLY;
   FOR_EACH(other, detached) if (__tb_status(other) == THREAD_FINISHED) __tb_reap(other), REMOVE(detached, other);
-  int number = __tb_spawn(start, function, argument);
+  int number = __tb_spawn(start, function, argument, attributes ? ((const unsigned *)attributes)[STACK_SIZE] : 0);
   if (is_detached) detach(number);
   return *thread = number + 1, 0;
 }
