@@ -269,6 +269,16 @@ def assigned_in_straight_code(s):
     yield "second", (a, b, c)
 
 
+@right(3)
+def takes_one_item_for_two_steps(s):
+    for i in range(len(s) - 2):
+        rest, total = list(s[1:]), s[0]
+        item = rest.pop(i)
+        yield "drop", (total, *rest)
+        total += item + 1
+        yield "deliver", (total, *rest)
+
+
 @right(4)
 def undone_in_straight_code(s):
     after = list(s)

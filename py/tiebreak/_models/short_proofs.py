@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import reprlib
+import sys
 from collections.abc import Iterator, Sequence
 from types import FrameType
 from typing import Any
@@ -71,6 +72,7 @@ def undone_steps(model: Model) -> str | None:
 
     with contextlib.suppress(Exception):
         initial = model._decode(model._initials[0])
+        sys._getframe().f_trace_opcodes = True  # Python 3.12 needs this before tracing starts.
         with tracing(watch):
             steps = model._successors(initial)
         states = [state_of(step) for step in steps] if isinstance(steps, Sequence) else []

@@ -130,14 +130,15 @@ def _bodies(
 def _runs_in(body: list[ast.stmt]) -> list[list[ast.stmt]]:
     """In straight code, each step with the assignments just before it, if several steps have some.
 
-    There are none if one assignment could undo another. A `yield from` is a run by itself.
+    There are none if one assignment could undo another. One with a call, such as `m = queue.pop()`,
+    is likely to be meant for all later steps. A `yield from` is a run by itself.
     """
     runs, pending, targets = list[list[ast.stmt]](), list[ast.stmt](), list[str]()
     for statement in body:
         match statement:
             case ast.Assign([ast.Name() | ast.Subscript() as target], value) | ast.AugAssign(
                 target, _, value
-            ) if not is_copy(value):
+            ) if not (is_copy(value) or _has_call(value)):
                 pending.append(statement)
                 targets.append(ast.dump(target))
             case ast.Expr(ast.YieldFrom(ast.Call())):
@@ -149,6 +150,10 @@ def _runs_in(body: list[ast.stmt]) -> list[list[ast.stmt]]:
             case _:
                 pending = []
     return runs if len(runs) > 1 and len(set(targets)) == len(targets) else []
+
+
+def _has_call(value: ast.expr) -> bool:
+    return any(isinstance(own, ast.Call) for own in ast.walk(value))
 
 
 def _outputs(
