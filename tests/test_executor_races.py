@@ -272,12 +272,12 @@ def test_a_copy_gives_no_safe_depth(pool):
 
 def test_a_trace_is_replayed_after_max_seconds(pool):
     def slow(n):
-        time.sleep(0.1)
+        time.sleep(0.2)
         return [("next", n + 1)]
 
     tb.check(grid(goal=any), executor=pool)  # Starts the workers.
     model = tb.Model(0, slow, goal=lambda n: n == 20)
-    result = tb.check(model, executor=pool, workers=1, max_seconds=3, minimize=None)
+    result = tb.check(model, executor=pool, workers=1, max_seconds=7, minimize=None)
     assert (result.verdict, len(result.trace)) == ("found", 20)
 
 

@@ -129,3 +129,17 @@ def test_a_test_does_not_pass_if_no_run_of_it_has_ended(tmp_path):
     text = "import pytest\n@pytest.mark.tiebreak(max_seconds=0.3)\ndef test_it():\n"
     (tmp_path / "test_it.py").write_text(text + "    assert not all(n >= 0 for n in range(10**9))")
     assert "not one run ended" in pytest_in(tmp_path, status=1)
+
+
+def test_it_takes_a_test_from_pytest_asyncio(tmp_path):
+    (tmp_path / "test_it.py").write_text("""
+import asyncio, pytest
+
+@pytest.mark.tiebreak
+@pytest.mark.asyncio
+async def test_it():
+    await asyncio.sleep(1000)
+""")
+    for mode in "strict", "auto":
+        done = run(sys.executable, "-m", "pytest", f"--asyncio-mode={mode}", cwd=tmp_path)
+        assert "1 proved" in done.stdout

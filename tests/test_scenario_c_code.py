@@ -5,6 +5,7 @@ import contextvars
 import csv
 import dataclasses
 import enum
+import functools
 import json
 import operator
 import pickle
@@ -12,6 +13,7 @@ import socket
 import sqlite3
 import tempfile
 import threading
+import urllib.parse
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, nullcontext, suppress
 
@@ -203,3 +205,9 @@ def scenario():
 print(tb.check(tb.Scenario(scenario)).verdict, bool(events))
 """
     assert python(code).stdout == "exhausted True\n"
+
+
+def test_a_cache_of_the_standard_library_may_hold_a_named_tuple():
+    urllib.parse.clear_cache()
+    parse = functools.partial(urllib.parse.urlparse, "http://example.org/a")
+    assert check(lambda: beside(parse, parse)).verdict == "exhausted"

@@ -560,3 +560,19 @@ def test_a_wait_for_a_thread_from_before_the_search_is_no_deadlock():
                     check(scenario)
         finally:
             jobs.put(None)
+
+
+def test_a_dump_by_pydantic_reads_its_lists():
+    pydantic = pytest.importorskip("pydantic")
+    Order = pydantic.create_model("Order", name=(str, ""), items=(list, []))
+
+    def scenario():
+        order = Order(name="a", items=[])
+
+        def add():
+            order.items.append(1)
+            order.items.append(2)
+
+        return len(beside(add, order.model_dump)["items"])
+
+    assert outcomes(scenario) == {0, 1, 2}

@@ -181,3 +181,12 @@ def test_the_id_of_a_dead_object_rules_out_a_proof(remember, reason):
         remember(memo, [2])
 
     assert check(scenario).reason == reason
+
+
+def test_a_trace_replays_although_its_own_run_orders_no_names():
+    def scenario():
+        names = [uuid.uuid4().hex for _ in range(3)]
+        assert tb.choose([True, False]) and sorted(names)
+
+    for seed in range(4):
+        assert tb.replay(tb.Scenario(scenario), check(scenario, seed=seed).trace).verdict == "found"

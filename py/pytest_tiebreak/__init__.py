@@ -48,9 +48,12 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, Any, None]:
             raise TypeError(f"the mark tiebreak takes only keywords, not {mark.args[0]!r}")
         _search(item, _one_run(item, test, arguments, fixtures), dict(mark.kwargs))
 
-    item.obj = searched
-    yield
-    item.obj = test
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(item, "obj", searched)
+        if inspect.iscoroutinefunction(test) and not isinstance(item.instance, unittest.TestCase):
+            # pytest-asyncio would run it on a loop of its own.
+            patch.setattr(item, "runtest", functools.partial(pytest.Function.runtest, item))
+        yield
 
 
 def _one_run(

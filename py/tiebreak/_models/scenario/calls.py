@@ -73,6 +73,11 @@ class Calls(abc.ABC):
         self._chance = Chance(self._note_sample, function, self._names)
         self._uses_identifiers = Finding(mentions(function, "ident", "get_ident"))
         self._addresses = Addresses(self._serial, self._note_use, self._uses_identifiers.note)
+        self._findings = {
+            "identifiers are reused; ": self._uses_identifiers,
+            "names are ordered; ": self._names.are_ordered,
+        }
+        """By the words with which a saved trace begins if its run had them."""
         self._lifetimes = Lifetimes()
         self._listings = Listings(self._serial, self._note_sample, lambda: self._threads.is_alone())
         self._futures = Futures(self._fail, self._run_job, lambda: self._control.is_over)

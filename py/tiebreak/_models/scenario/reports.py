@@ -68,12 +68,18 @@ class ReportingRuntime(Runtime):
             texts[-1] = texts[-1].partition("stops at")[0].partition("ends")[0] + self._waits(
                 "waits"
             )
-        return texts
+        known = "".join(text for text, finding in self._findings.items() if finding)
+        return [known + own for own in texts[:1]] + texts[1:]
 
     def parse(
         self, description: str
     ) -> tuple[int | None, tuple[int, int] | None, list[int], list[int]]:
         """Gives the arguments of `words.description`."""
+        for text, finding in self._findings.items():
+            if description.startswith(text):
+                description = description.removeprefix(text)
+                finding.note()
+                finding.adopt()
         option, stop, passed = words.parse(description)
         texts = [*passed, *([stop[0]] if stop else [])]
         self._named.update(text.partition("+")[0] for text in texts)

@@ -280,8 +280,8 @@ class Runtime(Calls):
 
     def instrument_discovered(self) -> bool:
         """Says whether later runs will see more, or choose more, than the earlier ones."""
-        findings = self._uses_identifiers, self._names.are_ordered
-        return any([self.functions.instrument_discovered(), *(own.adopt() for own in findings)])
+        adopted = [own.adopt() for own in self._findings.values()]
+        return self.functions.instrument_discovered() or any(adopted)
 
     def got_hooks_late(self, *sites: int) -> bool:
         return self.functions.got_hooks_late(*(places[own].text.partition("+")[0] for own in sites))

@@ -9,6 +9,7 @@ from typing import Any
 from ..._native import Control
 from ..rewriting import Kind
 from ..set_order.libraries import in_order, sets_in
+from ..states.objects import objects_in
 from .effects import Effect, owner_and_name, package_of
 from .natures import replaced_within
 from .set_order import SetOrder, has_total_order
@@ -27,6 +28,7 @@ _LOOPED = {
 _MODULES = "builtins", "itertools", "collections", "_collections", "_functools", "_operator"
 _BLIND_FUNCTIONS = len, bool, sorted, set, frozenset, min, max, sum, any, all, id, type
 """These give the same for a set in any order."""
+_FIELDS = "__pydantic_fields_set__"
 _TEXT = {"str", "repr", "ascii", "format", "format_map"}
 
 _BLIND_PACKAGES = "asyncio concurrent threading unittest dataclasses _pytest pluggy"
@@ -64,7 +66,13 @@ def _left_to_c(callee: Any, effect: int, package: str, arguments: list[Any]) -> 
     if effect not in (Effect.READS, Effect.CHANGES_ALL, Effect.USES_FILES):
         return []
     if package not in sys.stdlib_module_names or isinstance(callee, type):
-        return sets_in(arguments)
+        # pydantic only asks whether a field is in this set.
+        known = [
+            getattr(own, _FIELDS, None)
+            for own in objects_in(arguments)
+            if hasattr(type(own), _FIELDS)
+        ]
+        return [own for own in sets_in(arguments) if not any(own is each for each in known)]
     is_blind = package in _MODULES or hasattr(callee, "__code__")
     return [] if is_blind else [*filter(_is_set, arguments)]
 

@@ -50,8 +50,9 @@ def origin_of(file: str) -> Origin | None:
 
 
 def origin_of_code(code: CodeType) -> Origin | None:
+    is_namedtuples = code.co_filename == "<string>" and code.co_varnames[:1] == ("_cls",)
     is_callback = code.co_name in _CALLED_BACK.get(code.co_filename, ())
-    return Origin.STANDARD if is_callback else origin_of(code.co_filename)
+    return Origin.STANDARD if is_callback or is_namedtuples else origin_of(code.co_filename)
 
 
 def calling_frame(*passed_modules: str) -> FrameType:
