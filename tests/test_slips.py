@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import enum
 import inspect
 import itertools
 import sys
@@ -707,3 +708,19 @@ def test_a_table_may_be_filled_from_a_generator():
         return known[n]
 
     assert len(tb.check(tb.Model(0, count_up, goal=lambda n: square(n) == 49)).trace) == 7
+
+
+def test_a_member_of_an_enum_may_not_keep_a_count():
+    class Light(enum.Enum):
+        RED = 1
+
+        def __init__(self, _):
+            self.uses = 0
+
+    def successors(light):
+        light.uses = 1
+        yield "use", light
+
+    with pytest.raises(tb.UsageError, match=r"an attribute of Light\.RED"):
+        tb.check(tb.Model(Light.RED, successors, always=lambda light: light.uses < 2))
+    assert Light.RED.uses == 0

@@ -37,6 +37,9 @@ class Subject:
     must_be_remade: bool = False
     """Whether the factories set what the models share, so that only the last model is as made."""
 
+    def digest(self) -> str:
+        return self.surroundings.run(digest_of, self.model)
+
 
 @dataclasses.dataclass(eq=False)
 class Cell:
@@ -124,9 +127,9 @@ def _digests(models: Mapping[str, ModelSource]) -> dict[Subject, str]:
     digests = {}
     for name, source in models.items():
         subject = _subject(name, source)
-        digests[subject] = digest_of(subject.model)
+        digests[subject] = subject.digest()
     made = [subject for subject in digests if subject.factory]
-    if any(digest_of(subject.model) != digests[subject] for subject in made[:-1]):
+    if any(subject.digest() != digests[subject] for subject in made[:-1]):
         for subject in made:
             subject.must_be_remade = True
     return digests

@@ -14,7 +14,7 @@ from .iterators import refuse_shared_iterators
 from .late_binding import LoopValue, reached_by, refuse_late_binding_among
 from .set_order import hooking_sets
 from .slips import refuse_slips
-from .states.outside import class_attributes, refusing_change
+from .states.outside import class_attributes, enum_attributes, refusing_change
 
 
 class EncodedModel(BaseModel):
@@ -38,7 +38,9 @@ class EncodedModel(BaseModel):
 
     def _lookalikes(self) -> Iterator[tuple[object, str]]:
         """Objects that a callback may mistake for parts of the state, each with a complaint."""
-        return class_attributes(self._held_classes())
+        classes = list(dict.fromkeys(self._held_classes()))
+        yield from class_attributes(classes)
+        yield from enum_attributes(classes)
 
     def _as_it_runs(self) -> BaseModel:
         model = copy.copy(self)

@@ -2,6 +2,8 @@
 
 import contextlib
 import dataclasses
+import enum
+import functools
 from collections.abc import Iterable, Iterator
 
 from ..._native import UsageError
@@ -18,6 +20,20 @@ def class_attributes(classes: Iterable[type]) -> Iterator[tuple[object, str]]:
                 f"a callback changed {cls.__qualname__}.{name}, which has no annotation, so all "
                 "states share it. Make it a field with a default_factory",
             )
+
+
+def enum_attributes(classes: Iterable[type]) -> Iterator[tuple[object, str]]:
+    """A state holds only a member's name. Flags and cached properties add attributes themselves."""
+    for cls in classes:
+        if issubclass(cls, enum.Enum) and not issubclass(cls, enum.Flag):
+            members = (own for base in cls.__mro__ for own in vars(base).values())
+            if not any(isinstance(own, functools.cached_property) for own in members):
+                for member in cls:
+                    yield (
+                        vars(member),
+                        f"a callback changed an attribute of {cls.__name__}.{member.name}, which "
+                        "all states share. Keep that value in the state",
+                    )
 
 
 @contextlib.contextmanager
