@@ -9,6 +9,9 @@ from types import CodeType, FunctionType
 CachedFunction = type(functools.cache(len))
 """What `functools.cache` and `lru_cache` make of a function."""
 
+JUMPS = frozenset(dis.hasjrel + dis.hasjabs)
+"""Their opcodes."""
+
 originals: dict[int, tuple[CodeType, CodeType]] = {}
 """By its address, each code that has hooks for the order of sets, and what it was made from."""
 

@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator
 from types import FunctionType, GeneratorType
 
 from .._native import UsageError
-from .bytecodes import original
 from .decompiler import tree_of
 from .late_binding import value_of
 
@@ -24,10 +23,13 @@ def _can_be_used_up(kind: type) -> bool:
 def refuse_shared_iterators(reached: list[object], functions: list[FunctionType]) -> None:
     """`reached` is all that the callbacks can come to, and `functions` are the user's among it."""
     kinds = {*filter(_can_be_used_up, {*map(type, reached)})}
-    for iterator in (own for own in reached if type(own) in kinds) if kinds else ():
+    if not kinds:
+        return
+    advanced = _advanced(functions)
+    for iterator in (own for own in reached if type(own) in kinds):
         names = sorted({*_names_of(iterator, reached, functions)})
         # Code that takes one item at a time, as to fill a table when needed, knows what it has.
-        if _advanced(functions).isdisjoint(names):
+        if advanced.isdisjoint(names):
             raise UsageError(
                 f"{names[0] if names else 'a value that the callbacks use'} is an iterator, of the "
                 f"type {type(iterator).__name__}, so the first call would use it up. Keep a list "
@@ -48,7 +50,7 @@ def _advanced(functions: Iterable[FunctionType]) -> set[str]:
     """The names that are given to `next`."""
     names = set()
     for function in functions:
-        for node in ast.walk(tree_of(original(function.__code__))):
+        for node in ast.walk(tree_of(function.__code__)):
             match node:
                 case ast.Call(ast.Name("next"), [ast.Name(name) | ast.Attribute(_, name), *_]):
                     names.add(name)

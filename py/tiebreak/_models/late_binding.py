@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from .._core.package import is_library_file
 from .._native import UsageError
-from .bytecodes import codes_in, file_of, place
+from .bytecodes import JUMPS, codes_in, file_of, place
 from .states.constants import is_large, reads_of_names, referents
 from .states.objects import contents, differ
 from .threads.matching import source_of
@@ -141,9 +141,8 @@ def _is_called_in_loop() -> bool:
 @functools.lru_cache(maxsize=64)
 def _jumps(code: CodeType) -> list[range]:
     """The offsets that each jump backwards passes over."""
-    jumps = {*dis.hasjrel, *dis.hasjabs}
     return [
-        range(own.argval, own.offset) for own in dis.get_instructions(code) if own.opcode in jumps
+        range(own.argval, own.offset) for own in dis.get_instructions(code) if own.opcode in JUMPS
     ]
 
 

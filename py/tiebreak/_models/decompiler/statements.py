@@ -10,11 +10,11 @@ from collections.abc import Callable, Iterator
 from types import CodeType
 from typing import Any
 
+from ..bytecodes import JUMPS
 from ..states.flow import instructions
 from .expressions import InPlace, add_to, comprehension_in, constant, expression, target, unknown
 from .nesting import EXIT, nested, span
 
-_JUMPS = {*dis.hasjrel, *dis.hasjabs}
 _LEAVES = ("RETURN_VALUE", "RETURN_CONST", "RAISE_VARARGS", "RERAISE")
 _ALWAYS_JUMPS = ("JUMP_FORWARD", "JUMP_BACKWARD", "JUMP_ABSOLUTE", "SEND")
 _FILLS = ("LIST_APPEND", "LIST_EXTEND", "SET_ADD", "SET_UPDATE", "MAP_ADD", "DICT_")
@@ -101,7 +101,7 @@ class _Machine:
             self._lines.add(self._line)
             count = len(self.statements)
             self._stack = functools.reduce(self._joined, (stack for stack, _ in ways))
-            jumps = step.opcode in _JUMPS and not step.opname.startswith("SETUP")
+            jumps = step.opcode in JUMPS and not step.opname.startswith("SETUP")
             if jumps:
                 self._arrivals.setdefault(step.argval, []).append((self._jump(step), sources))
                 self.edges.update((source, lines[step.argval] or source) for source in sources)

@@ -11,15 +11,11 @@ from types import FrameType
 from typing import Any
 
 from ..._native import Control
-from .sites import Origin, calling_frame, origin_of
+from .sites import Origin, calling_frame, is_users, origin_of
 
 _ARITHMETIC = "add sub mul truediv floordiv mod divmod and or xor rshift"
 _MOST_KEPT = 100
 _ONLY_LABEL = "__hash__", "__repr__", "__str__"
-
-
-def _is_users(frame: FrameType) -> bool:
-    return origin_of(frame.f_code.co_filename) in (Origin.USER, Origin.LIBRARY)
 
 
 class Address(int):
@@ -125,9 +121,9 @@ class Addresses:
         return second in above[first]
 
     def note_value(self, frame: FrameType) -> None:
-        if _is_users(frame) and frame.f_code.co_name not in _ONLY_LABEL:
+        if is_users(frame.f_code.co_filename) and frame.f_code.co_name not in _ONLY_LABEL:
             self._note_use("computes with an address or a thread's identifier")
 
     def note_identity(self, frame: FrameType) -> None:
-        if _is_users(frame):
+        if is_users(frame.f_code.co_filename):
             self._note_identifiers()

@@ -8,7 +8,7 @@ from types import FunctionType
 from typing import Any
 
 from ..._native import Control
-from .sites import Origin, calling_frame, origin_of
+from .sites import calling_frame, is_users
 
 _BUFFERED = io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom
 
@@ -16,11 +16,7 @@ _BUFFERED = io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom
 def has_finalizer(cls: type) -> bool:
     """Those of the standard library only close things, or warn."""
     own = getattr(cls, "__del__", None)
-    return type(own) is FunctionType and _is_users(own.__code__.co_filename)
-
-
-def _is_users(file: str) -> bool:
-    return origin_of(file) in (Origin.USER, Origin.LIBRARY)
+    return type(own) is FunctionType and is_users(own.__code__.co_filename)
 
 
 class _Loan:
@@ -90,7 +86,7 @@ class Lifetimes:
         if thing is None:
             return
         self._watch_death(thing)
-        if _is_users(calling_frame("weakref", "_weakrefset").f_code.co_filename):
+        if is_users(calling_frame("weakref", "_weakrefset").f_code.co_filename):
             self._observed.append(weakref.ref(thing))
             Control.free_promptly()
 

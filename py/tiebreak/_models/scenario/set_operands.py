@@ -13,7 +13,7 @@ from ..states.objects import objects_in
 from .effects import Effect, owner_and_name, package_of
 from .natures import replaced_within
 from .set_order import SetOrder, has_total_order
-from .sites import Origin, origin_of
+from .sites import is_users
 
 _FIRST = """iter enumerate list tuple deque sorted sum any all extend extendleft join fromkeys cycle
 islice accumulate pairwise batched groupby combinations combinations_with_replacement
@@ -46,7 +46,7 @@ def _shows_order(frame: FrameType) -> bool:
     while own:
         if own.f_globals.get("__name__", "").partition(".")[0] in _BLIND_PACKAGES.split():
             return any(each and each.f_code.co_name in _PASS_ORDER_ON for each in (own, own.f_back))
-        if origin_of(own.f_code.co_filename) in (Origin.USER, Origin.LIBRARY):
+        if is_users(own.f_code.co_filename):
             break
         own = own.f_back
     return True

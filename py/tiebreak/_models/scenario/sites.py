@@ -49,6 +49,11 @@ def origin_of(file: str) -> Origin | None:
     return Origin.SYNCHRONIZATION if module in ("threading", "queue") else Origin.STANDARD
 
 
+def is_users(file: str) -> bool:
+    """Whether it is the user's own, or of a package that the user has installed."""
+    return origin_of(file) in (Origin.USER, Origin.LIBRARY)
+
+
 def origin_of_code(code: CodeType) -> Origin | None:
     is_namedtuples = code.co_filename == "<string>" and code.co_varnames[:1] == ("_cls",)
     is_callback = code.co_name in _CALLED_BACK.get(code.co_filename, ())

@@ -9,7 +9,6 @@ from collections.abc import Hashable, Iterable, Iterator
 from types import FunctionType, ModuleType
 from typing import Any
 
-from ..bytecodes import original
 from ..decompiler import tree_of
 from ..late_binding import value_of
 from ..states.constants import is_library, reads_of_names, referents
@@ -92,7 +91,7 @@ def _read_by_position(function: FunctionType) -> Iterator[Symmetric]:
     """The members of each constant list that it indexes, as in `seats[seats.index(p) - 1]`."""
     if is_library(function):
         return
-    for node in ast.walk(tree_of(original(function.__code__))):
+    for node in ast.walk(tree_of(function.__code__)):
         match node:
             case ast.Subscript(ast.Name(name)) | ast.Attribute(ast.Name(name), "index"):
                 is_local = name in function.__code__.co_varnames

@@ -6,9 +6,8 @@ import itertools
 from collections import defaultdict
 from types import CodeType
 
-from ..bytecodes import lines_by_offset
+from ..bytecodes import JUMPS, lines_by_offset
 
-_JUMPS = {*dis.hasjrel, *dis.hasjabs}
 _ENDS = {"RETURN_VALUE", "RETURN_CONST", "RAISE_VARARGS", "RERAISE"}
 _ENDS |= {"JUMP_FORWARD", "JUMP_BACKWARD", "JUMP_ABSOLUTE"}
 
@@ -25,7 +24,7 @@ def reached(code: CodeType, start: int | None, avoided: int | None = None) -> se
     steps, after = instructions(code), defaultdict[int, list[int]](list)
     line_at = {each.offset: line for each, line in steps}
     for (each, _), (following, _) in itertools.pairwise([*steps, steps[-1]]):
-        after[each.offset] += [each.argval] if each.opcode in _JUMPS else []
+        after[each.offset] += [each.argval] if each.opcode in JUMPS else []
         after[each.offset] += [] if each.opname in _ENDS else [following.offset]
     own = (to for at, line in line_at.items() if line == start for to in after[at])
     pending = [0] if start is None else [at for at in own if line_at[at] != start]

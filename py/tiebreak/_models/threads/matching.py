@@ -12,13 +12,12 @@ import warnings
 from types import CodeType
 from typing import NamedTuple, TypeAlias
 
-from ..bytecodes import original
+from ..bytecodes import JUMPS, original
 from .values import Refusal
 
 Definition: TypeAlias = ast.FunctionDef | ast.Lambda
 
 _OPERATIONS = ("BINARY_", "INPLACE_", "UNARY_", "COMPARE_OP", "CONTAINS_OP", "IS_OP", "BUILD_")
-_JUMPS = frozenset(dis.hasjrel + dis.hasjabs)
 
 
 class Found(NamedTuple):
@@ -64,7 +63,7 @@ def _summary(step: dis.Instruction) -> object:
     kind, argument = step.opname.partition("_")[0], step.argval
     if isinstance(argument, CodeType):
         return _fingerprint(argument)
-    if step.opcode in _JUMPS:
+    if step.opcode in JUMPS:
         return step.opname
     if step.opcode in dis.hasconst or "SMALL_INT" in step.opname:
         # Nested functions carry their qualified names, which depend on what encloses them.
@@ -79,7 +78,7 @@ def _fingerprint(code: CodeType) -> tuple[object, ...]:
     """What an edit is likely to change, and the way of compiling is not."""
     steps = [step for step in dis.get_instructions(code) if _summary(step) is not None]
     offsets = [step.offset for step in steps]
-    targets = [bisect.bisect_left(offsets, step.argval) for step in steps if step.opcode in _JUMPS]
+    targets = [bisect.bisect_left(offsets, step.argval) for step in steps if step.opcode in JUMPS]
     parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
     return parameters, targets, *map(_summary, steps)
 
